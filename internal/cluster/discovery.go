@@ -1,0 +1,214 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/version"
+	"k8s.io/client-go/discovery"
+
+	"terraform.local/terraform-provider-helm/internal/manifest"
+)
+
+// Resource is how one version of a kind is served.
+type Resource struct {
+	schema.GroupVersionResource
+	Kind       string
+	Namespaced bool
+	hasStatus  bool
+	// stored means that it can be listed and deleted.
+	stored bool
+}
+
+// Catalog is what the cluster served at one moment.
+type Catalog struct {
+	// APIVersions has each "group/version" and "group/version/Kind".
+	APIVersions []string
+
+	// kinds has the preferred version first.
+	kinds map[schema.GroupKind][]Resource
+	// failed are the groups that did not answer, which is not the same as absent.
+	failed  map[string]error
+	fetched time.Time
+}
+
+type catalogCache struct {
+	latest   atomic.Pointer[Catalog]
+	version  atomic.Pointer[version.Info]
+	fetching sync.Mutex
+}
+
+// Catalog returns one that was fetched no earlier than since. Callers that ask
+// while a fetch is under way share the next.
+func (c *Client) Catalog(ctx context.Context, since time.Time) (*Catalog, error) {
+	if latest := c.catalog.latest.Load(); latest != nil && !latest.fetched.Before(since) {
+		return latest, nil
+	}
+	c.catalog.fetching.Lock()
+	defer c.catalog.fetching.Unlock()
+	if latest := c.catalog.latest.Load(); latest != nil && !latest.fetched.Before(since) {
+		return latest, nil
+	}
+	catalog := &Catalog{kinds: map[schema.GroupKind][]Resource{}, failed: map[string]error{}, fetched: time.Now()}
+	groups, lists, err := c.discovery.ServerGroupsAndResourcesWithContext(ctx)
+	if partial, ok := errors.AsType[*discovery.ErrGroupDiscoveryFailed](err); ok && ctx.Err() == nil {
+		for groupVersion, cause := range partial.Groups {
+			catalog.failed[groupVersion.Group] = cause
+		}
+	} else if err != nil {
+		return nil, fmt.Errorf("asking the cluster which kinds it serves: %w", err)
+	}
+	catalog.fill(groups, lists)
+	c.catalog.latest.Store(catalog)
+	return catalog, nil
+}
+
+func (c *Catalog) fill(groups []*metav1.APIGroup, lists []*metav1.APIResourceList) {
+	byVersion := map[string][]metav1.APIResource{}
+	for _, list := range lists {
+		byVersion[list.GroupVersion] = list.APIResources
+	}
+	for _, group := range groups {
+		for _, served := range group.Versions {
+			c.APIVersions = append(c.APIVersions, served.GroupVersion)
+			resources := byVersion[served.GroupVersion]
+			for _, resource := range resources {
+				c.APIVersions = append(c.APIVersions, served.GroupVersion+"/"+resource.Kind)
+				if strings.Contains(resource.Name, "/") {
+					continue
+				}
+				kind := schema.GroupKind{Group: group.Name, Kind: resource.Kind}
+				c.kinds[kind] = append(c.kinds[kind], Resource{
+					GroupVersionResource: schema.GroupVersionResource{Group: group.Name, Version: served.Version, Resource: resource.Name},
+					Kind:                 resource.Kind,
+					Namespaced:           resource.Namespaced,
+					hasStatus:            slices.ContainsFunc(resources, func(r metav1.APIResource) bool { return r.Name == resource.Name+"/status" }),
+					stored:               slices.Contains(resource.Verbs, "list") && slices.Contains(resource.Verbs, "delete"),
+				})
+			}
+		}
+	}
+	slices.Sort(c.APIVersions)
+	c.APIVersions = slices.Compact(c.APIVersions)
+}
+
+// find returns the given version of a kind, or else the preferred one, or else the zero Resource.
+func (c *Catalog) find(kind schema.GroupVersionKind) (resource Resource, exact bool) {
+	served := c.kinds[kind.GroupKind()]
+	if i := slices.IndexFunc(served, func(r Resource) bool { return r.Version == kind.Version }); i >= 0 {
+		return served[i], true
+	}
+	if len(served) > 0 {
+		return served[0], false
+	}
+	return Resource{}, false
+}
+
+// Serves reports whether the cluster serves the object's version of its kind.
+func (c *Catalog) Serves(o *manifest.Object) bool {
+	_, exact := c.find(o.GroupVersionKind())
+	return exact
+}
+
+// FreshCatalog returns a Catalog that is no older than the session.
+func (s *Session) FreshCatalog(ctx context.Context) (*Catalog, error) {
+	return s.Catalog(ctx, s.started)
+}
+
+// Version returns the API server's version.
+func (c *Client) Version(ctx context.Context) (*version.Info, error) {
+	if known := c.catalog.version.Load(); known != nil {
+		return known, nil
+	}
+	body, err := c.discovery.RESTClient().Get().AbsPath("/version").Do(ctx).Raw()
+	info := &version.Info{}
+	if err == nil {
+		err = json.Unmarshal(body, info)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("asking the cluster for its version: %w", err)
+	}
+	c.catalog.version.Store(info)
+	return info, nil
+}
+
+// Locate finds out where each object is served. The CRDs in coming, which
+// are about to be created, count as served. A kind that is not served is no
+// error here: see Subject.Served.
+func (s *Session) Locate(ctx context.Context, objects, coming []*manifest.Object) ([]*Subject, error) {
+	catalog, err := s.Catalog(ctx, time.Time{})
+	if err == nil && slices.ContainsFunc(objects, func(o *manifest.Object) bool { return !catalog.Serves(o) }) {
+		catalog, err = s.FreshCatalog(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	subjects := make([]*Subject, len(objects))
+	for i, object := range objects {
+		kind := object.GroupVersionKind()
+		subject := &Subject{Desired: object}
+		subject.Resource, subject.Served = catalog.find(kind)
+		if resource, ok := definedBy(coming, kind); ok {
+			subject.Resource, subject.Served = resource, true
+		}
+		if cause := catalog.failed[kind.Group]; cause != nil && subject.Resource.Empty() {
+			subject.Err = fmt.Errorf("the API group %s does not answer: %w", kind.Group, cause)
+		}
+		if !subject.Resource.Empty() && !subject.Resource.Namespaced {
+			object.SetNamespace("")
+		} else if object.GetNamespace() == "" {
+			object.SetNamespace(s.Namespace)
+		}
+		subject.Ref = manifest.RefOf(object)
+		subjects[i] = subject
+	}
+	return subjects, nil
+}
+
+func definedBy(crds []*manifest.Object, kind schema.GroupVersionKind) (Resource, bool) {
+	for _, crd := range crds {
+		if manifest.DefinedKind(crd) != kind.GroupKind() {
+			continue
+		}
+		for _, version := range manifest.Items(crd, "spec", "versions") {
+			if manifest.Text(version, "name") == kind.Version && manifest.Field(version, "served") == true {
+				return Resource{
+					GroupVersionResource: kind.GroupVersion().WithResource(manifest.Text(crd, "spec", "names", "plural")),
+					Kind:                 kind.Kind,
+					Namespaced:           manifest.Text(crd, "spec", "scope") == "Namespaced",
+					hasStatus:            manifest.Field(version, "subresources", "status") != nil,
+				}, true
+			}
+		}
+	}
+	return Resource{}, false
+}
+
+func builtIn(kind schema.GroupKind, version, plural string) Resource {
+	return Resource{
+		GroupVersionResource: schema.GroupVersionResource{Group: kind.Group, Version: version, Resource: plural},
+		Kind:                 kind.Kind,
+	}
+}
+
+// The resources that every cluster serves and that the provider reads for itself.
+var (
+	Autoscalers    = builtIn(manifest.Autoscaler, "v1", "horizontalpodautoscalers")
+	Claims         = builtIn(manifest.Claim, "v1", "persistentvolumeclaims")
+	ConfigMaps     = builtIn(schema.GroupKind{Kind: "ConfigMap"}, "v1", "configmaps")
+	Namespaces     = builtIn(manifest.Namespace, "v1", "namespaces")
+	Secrets        = builtIn(manifest.Secret, "v1", "secrets")
+	events         = builtIn(schema.GroupKind{Kind: "Event"}, "v1", "events")
+	pods           = builtIn(manifest.Pod, "v1", "pods")
+	replicaSets    = builtIn(manifest.ReplicaSet, "v1", "replicasets")
+	storageClasses = builtIn(schema.GroupKind{Group: "storage.k8s.io", Kind: "StorageClass"}, "v1", "storageclasses")
+)

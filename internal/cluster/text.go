@@ -1,0 +1,37 @@
+package cluster
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// maxListed bounds the objects that one message names.
+const maxListed = 100
+
+// JoinLines joins at most limit lines, and says how many it left out.
+func JoinLines(lines []string, limit int, separator string) string {
+	if len(lines) > limit {
+		lines = append(slices.Clone(lines[:limit]), fmt.Sprintf("and %d more", len(lines)-limit))
+	}
+	return strings.Join(lines, separator)
+}
+
+// Bullets is a bounded list. Terraform does not re-wrap lines that are indented.
+func Bullets(lines []string) string { return "  - " + JoinLines(lines, maxListed, "\n  - ") }
+
+// Clip makes one short line of text from the cluster. It masks first, since
+// half a secret can no longer be recognised.
+func (r *Report) Clip(text string) string {
+	const limit = 300
+	text = strings.Map(func(c rune) rune {
+		if c < ' ' {
+			return ' '
+		}
+		return c
+	}, strings.TrimSpace(r.Text(text)))
+	if len(text) > limit {
+		return strings.ToValidUTF8(text[:limit], "") + "..."
+	}
+	return text
+}
