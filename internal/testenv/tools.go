@@ -48,8 +48,8 @@ func Tool(name string) (string, error) {
 		return Built(".tools/bin/kwok")
 	case "helm4":
 		return Built(".tools/helm4/bin/helm")
-	case "postgres", "initdb":
-		return Built(".tools/postgres/bin/" + name)
+	case "postgres":
+		return Built(".tools/postgres/bin/postgres")
 	case "helm":
 		return Built(".tools/helm3/bin/helm")
 	default:

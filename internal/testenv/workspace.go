@@ -1,0 +1,121 @@
+package testenv
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+)
+
+// The providers that a Workspace can install.
+const (
+	Source     = "terraform.local/local/helm"
+	PeerSource = "registry.terraform.io/hashicorp/helm"
+
+	PeerVersion, OldPeerVersion = "3.1.2", "2.17.0"
+)
+
+// Requires is the terraform block that makes source the helm provider. The version may be empty.
+func Requires(source, version string) string {
+	if version == "" {
+		version = ">= 0.0.0"
+	}
+	return fmt.Sprintf("terraform {\n  required_providers {\n    helm = { source = %q, version = %q }\n  }\n}\n", source, version)
+}
+
+// Workspace is a folder in which the real CLI runs real provider binaries,
+// with nothing of the user's environment.
+type Workspace struct {
+	Dir string
+	// Env is the CLI's whole environment. A later entry wins.
+	Env []string
+
+	cli string
+}
+
+// NewWorkspace prepares dir for "terraform" or "tofu". Providers come from the
+// checkout's build and the installed peers, and never from the network.
+func NewWorkspace(cli, dir string) (*Workspace, error) {
+	program, err := Tool(cli)
+	if err != nil {
+		return nil, err
+	}
+	built, err := Built("build/plugins")
+	if err != nil {
+		return nil, err
+	}
+	mirrors := []string{built}
+	for _, peer := range []string{".tools/peer3/plugins", ".tools/peer2/plugins"} {
+		if mirror, err := Built(peer); err == nil {
+			mirrors = append(mirrors, mirror)
+		}
+	}
+	home := filepath.Join(dir, ".home")
+	w := &Workspace{Dir: dir, cli: program, Env: []string{
+		"HOME=" + home, "PATH=/usr/bin:/bin", "CHECKPOINT_DISABLE=1", "TF_IN_AUTOMATION=1", "TF_INPUT=0",
+		"TF_CLI_CONFIG_FILE=" + filepath.Join(dir, ".clirc"),
+	}}
+	return w, errors.Join(os.MkdirAll(home, 0o700), w.UseMirrors(mirrors...))
+}
+
+// UseMirrors makes these folders the only sources of providers.
+func (w *Workspace) UseMirrors(mirrors ...string) error {
+	config := "provider_installation {\n"
+	for _, mirror := range mirrors {
+		config += fmt.Sprintf("  filesystem_mirror { path = %q }\n", mirror)
+	}
+	return w.Write(".clirc", config+"}\n")
+}
+
+// Write saves a file in the workspace.
+func (w *Workspace) Write(name, content string) error {
+	return os.WriteFile(filepath.Join(w.Dir, name), []byte(content), 0o600)
+}
+
+// Run is a CLI command that has been started.
+type Run struct {
+	*Process
+
+	mu     sync.Mutex
+	output bytes.Buffer
+}
+
+func (r *Run) Write(text []byte) (int, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.output.Write(text)
+}
+
+// Output is what the command has printed so far, on both streams.
+func (r *Run) Output() string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.output.String()
+}
+
+// Start starts the CLI. What it prints is also copied to echo.
+func (w *Workspace) Start(echo io.Writer, args ...string) (run *Run, err error) {
+	run = &Run{}
+	cmd := exec.Command(w.cli, args...)
+	cmd.Dir, cmd.Env = w.Dir, append([]string{"TF_CLI_ARGS=-no-color"}, w.Env...)
+	cmd.Stdout = io.MultiWriter(run, echo)
+	cmd.Stderr = cmd.Stdout
+	run.Process, err = Spawn(cmd)
+	return run, err
+}
+
+// Run runs the CLI to its end. An error includes the output.
+func (w *Workspace) Run(args ...string) (string, error) {
+	run, err := w.Start(io.Discard, args...)
+	if err != nil {
+		return "", err
+	}
+	if err := run.Wait(); err != nil {
+		return run.Output(), fmt.Errorf("%s %q: %w\n%s", filepath.Base(w.cli), args, err, run.Output())
+	}
+	return run.Output(), nil
+}
