@@ -1,6 +1,7 @@
 package provider_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -27,6 +28,7 @@ var groupsOfKinds = map[string]struct {
 }{
 	"ConfigMap": {"v1", false}, "Secret": {"v1", false}, "Service": {"v1", false}, "ServiceAccount": {"v1", false}, "Pod": {"v1", false},
 	"PersistentVolumeClaim": {"v1", false}, "ReplicationController": {"v1", false}, "Event": {"v1", false}, "Namespace": {"v1", true},
+	"Node": {"v1", true}, "APIService": {"apiregistration.k8s.io/v1", true},
 	"Deployment": {"apps/v1", false}, "StatefulSet": {"apps/v1", false}, "DaemonSet": {"apps/v1", false}, "ReplicaSet": {"apps/v1", false},
 	"Job": {"batch/v1", false}, "HorizontalPodAutoscaler": {"autoscaling/v2", false},
 	"Role": {"rbac.authorization.k8s.io/v1", false}, "RoleBinding": {"rbac.authorization.k8s.io/v1", false},
@@ -135,7 +137,7 @@ func (f *fixture) create(objects ...string) {
 	parsed, err := manifest.Parse(f.expand(documents(objects...)))
 	f.must(err)
 	for _, object := range parsed {
-		client, _ := f.client(object.GetKind())
+		client, _ := f.client(object.GetKind() + "/" + cmp.Or(object.GetNamespace(), f.ns) + "/")
 		f.await(object.GetKind()+" to be served", func() bool {
 			_, err = client.Create(f.Context(), object, metav1.CreateOptions{FieldManager: "someone"})
 			return !apierrors.IsNotFound(err)

@@ -59,9 +59,9 @@ func job(name, spec string, podsDo ...string) string {
 	return object("batch/v1", "Job", name, "spec:\n  backoffLimit: 0\n  "+spec+podTemplate(name, "Never", podsDo))
 }
 
-// annotated adds annotations to an object that has none.
+// annotated adds annotations to an object.
 func annotated(object string, annotations ...string) string {
-	return strings.Replace(object, "annotations: {  }", "annotations: { "+strings.Join(annotations, ", ")+" }", 1)
+	return strings.Replace(object, "annotations: { ", "annotations: { "+strings.Join(annotations, ", ")+", ", 1)
 }
 
 func hookJob(name, events string, podsDo ...string) string { return annotated(job(name, "", podsDo...), hook(events)) }
@@ -103,3 +103,7 @@ func widget(name, spec string, annotations ...string) string {
 }
 
 const readyTrue, readyFalse = `{conditions: [{type: Ready, status: "True"}]}`, `{conditions: [{type: Ready, status: "False", reason: Issuing}]}`
+
+func inNamespace(namespace, object string) string {
+	return strings.Replace(object, "metadata:", "metadata:\n  namespace: "+namespace, 1)
+}

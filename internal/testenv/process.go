@@ -127,7 +127,8 @@ func (s *servers) startCommand(name string, cmd *exec.Cmd) error {
 		return err
 	}
 	cmd.Stdout, cmd.Stderr, cmd.Dir = log, log, s.dir
-	cmd.Env = []string{"HOME=" + s.dir, "PATH=" + os.Getenv("PATH")}
+	// This etcd cannot stream lists, and a client that asks for that falls back on slow polling.
+	cmd.Env = append(cmd.Env, "HOME="+s.dir, "KUBE_FEATURE_WatchListClient=false")
 	process, err := Spawn(cmd)
 	if err == nil {
 		s.processes[name] = process
