@@ -15,7 +15,7 @@ func TestReadyWithoutRunning(t *testing.T) {
 	f.chart(
 		job("suspended", "suspend: true"), job("expiring", "ttlSecondsAfterFinished: 0"), claim("unused", "$NS"),
 		workload("Deployment", "paused", "paused: true"), workload("Deployment", "none", "replicas: 0"),
-		object("v1", "Service", "external", "spec: {type: LoadBalancer, externalIPs: [127.0.0.2], ports: [{port: 80}]}"),
+		object("v1", "Service", "external", "spec: {type: LoadBalancer, externalIPs: [192.0.2.1], ports: [{port: 80}]}"),
 		object("policy/v1", "PodDisruptionBudget", "budget", "spec: {minAvailable: 1, selector: {matchLabels: {app: none} } }"),
 		object("autoscaling/v2", "HorizontalPodAutoscaler", "scaler", "spec: {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: none} }"),
 		object("networking.k8s.io/v1", "Ingress", "way-in", "spec: {defaultBackend: {service: {name: external, port: {number: 80} } } }"),

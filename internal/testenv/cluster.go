@@ -92,6 +92,8 @@ func (c *Cluster) startAPIServer(ctx context.Context) error {
 		"--token-auth-file=tokens.csv", "--authorization-mode=RBAC",
 		"--service-account-issuer="+c.URL, "--service-account-key-file=tls.key", "--service-account-signing-key-file=tls.key",
 		"--disable-admission-plugins=TaintNodesByCondition",
+		// This etcd cannot back streamed lists. Offered one, kwok keeps retrying it and never watches.
+		"--feature-gates=WatchList=false",
 		"--audit-policy-file=audit.yaml", "--audit-log-path=audit.log", "--audit-log-maxsize=10000")
 	if err != nil {
 		return err

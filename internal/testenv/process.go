@@ -127,8 +127,7 @@ func (s *servers) startCommand(name string, cmd *exec.Cmd) error {
 		return err
 	}
 	cmd.Stdout, cmd.Stderr, cmd.Dir = log, log, s.dir
-	// This etcd cannot stream lists, and a client that asks for that falls back on slow polling.
-	cmd.Env = append(cmd.Env, "HOME="+s.dir, "KUBE_FEATURE_WatchListClient=false")
+	cmd.Env = append(cmd.Env, "HOME="+s.dir)
 	process, err := Spawn(cmd)
 	if err == nil {
 		s.processes[name] = process
