@@ -89,6 +89,10 @@ func (c *Chart) Lint(namespace string, tree values.Tree, skipSchema bool) error 
 	return inScratchDir(func(dir string) error {
 		dir = filepath.Join(dir, c.Name)
 		for _, file := range c.files {
+			// One of Helm's lint rules reads the schema whatever SkipSchemaValidation says.
+			if skipSchema && file.Name == "values.schema.json" {
+				continue
+			}
 			path := filepath.Join(dir, file.Name)
 			if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, file.Data, 0o600)); err != nil {
 				return err

@@ -2,7 +2,6 @@ package provider_test
 
 import (
 	"fmt"
-	"io"
 	"os/exec"
 	"path/filepath"
 
@@ -56,7 +55,7 @@ func (f *fixture) cliFails(args ...string) string {
 }
 
 func (f *fixture) start(args ...string) *testenv.Run {
-	run, err := f.workspace.Start(io.Discard, args...)
+	run, err := f.workspace.Start(args...)
 	f.must(err)
 	f.Cleanup(run.Kill)
 	return run

@@ -64,10 +64,12 @@ func (f *fixture) must(err error) {
 }
 
 // write saves a file, which may be a script, and returns its path.
-func (f *fixture) write(name, content string) string {
+func (f *fixture) write(name, content string) string { return f.writeRaw(name, []byte(f.expand(content))) }
+
+func (f *fixture) writeRaw(name string, content []byte) string {
 	path := filepath.Join(f.dir, name)
 	f.must(os.MkdirAll(filepath.Dir(path), 0o700))
-	f.must(os.WriteFile(path, []byte(f.expand(content)), 0o700))
+	f.must(os.WriteFile(path, content, 0o700))
 	return path
 }
 

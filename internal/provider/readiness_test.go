@@ -224,3 +224,17 @@ func TestAPIServiceMustBeAvailable(t *testing.T) {
 	f.run(step{config: release(noWait), then: func() { f.awaitField("APIService/v1.$GROUP", "status.conditions.0.reason", "ServiceNotFound") }},
 		step{do: refresh, state: attrs{"ready": "false", "health.unready.0.reason": "Available=False (ServiceNotFound)"}})
 }
+
+func TestOneWaitHoldsUpNoOther(t *testing.T) {
+	f := newFixture(t)
+	f.chart(deployment("web", starting))
+	f.chartIn("quick", templates(configMap("{{ .Release.Name }}", "")))
+	f.run(step{
+		config: release(waitReady) + named("first", "first", "$DIR/quick") + named("second", "second", "$DIR/quick", "depends_on = [helm_release.first]"),
+		during: func() {
+			f.awaitObject("ConfigMap/second")
+			f.simulate("web", "state", "run")
+		},
+		state: attrs{"ready": "true"},
+	})
+}

@@ -17,8 +17,8 @@ func (f *fixture) stateFile() string {
 	return f.read(matches[0])
 }
 
-// stateOf returns a resource's attributes by dotted path, or nil. A list has
-// its length at "#", and "tainted" says whether the instance is.
+// stateOf returns a resource's attributes by dotted path, or nil. A null is left
+// out, a list has its length at "#", and "tainted" says whether the instance is.
 func (f *fixture) stateOf(address string) attrs {
 	var state struct {
 		Resources []struct {
@@ -56,7 +56,7 @@ func flatten(prefix string, value json.RawMessage, flat attrs) {
 		for i, item := range items {
 			flatten(fmt.Sprintf("%s%d.", prefix, i), item, flat)
 		}
-	default:
+	case text != "null":
 		_ = json.Unmarshal(value, &text) // Anything but a string stays as it is written.
 		flat[strings.TrimSuffix(prefix, ".")] = text
 	}

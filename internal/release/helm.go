@@ -59,16 +59,12 @@ func reuse(tree values.Tree, earlier *record) values.Tree {
 }
 
 func (op *operation) helmConfig(client *helmClient, records *helmStorage) *action.Configuration {
-	return &action.Configuration{
-		RESTClientGetter: restGetter{op.Client},
-		KubeClient:       client,
-		Releases:         storage.Init(records),
-		Log: func(format string, args ...any) {
-			if op.debug {
-				op.Log("helm: " + fmt.Sprintf(format, args...))
-			}
-		},
+	log := func(format string, args ...any) {
+		if op.debug {
+			op.Log("helm: " + fmt.Sprintf(format, args...))
+		}
 	}
+	return &action.Configuration{RESTClientGetter: restGetter{op.Client}, KubeClient: client, Releases: &storage.Storage{Driver: records, Log: log}, Log: log}
 }
 
 // capabilities are as they were no earlier than the start of the operation if fresh is set.

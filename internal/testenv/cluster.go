@@ -68,6 +68,9 @@ func (c *Cluster) Stop() {
 	}
 }
 
+// Scratch returns a path that is removed with the cluster, however this process ends.
+func (c *Cluster) Scratch(name string) string { return c.servers.path(name) }
+
 func (c *Cluster) startAPIServer(ctx context.Context) error {
 	ports, err := FreePorts(3)
 	if err != nil {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -97,20 +96,25 @@ func (r *Run) Output() string {
 	return r.output.String()
 }
 
-// Start starts the CLI. What it prints is also copied to echo.
-func (w *Workspace) Start(echo io.Writer, args ...string) (run *Run, err error) {
-	run = &Run{}
+// Command prepares a run of the CLI.
+func (w *Workspace) Command(args ...string) *exec.Cmd {
 	cmd := exec.Command(w.cli, args...)
 	cmd.Dir, cmd.Env = w.Dir, append([]string{"TF_CLI_ARGS=-no-color"}, w.Env...)
-	cmd.Stdout = io.MultiWriter(run, echo)
-	cmd.Stderr = cmd.Stdout
+	return cmd
+}
+
+// Start starts the CLI.
+func (w *Workspace) Start(args ...string) (run *Run, err error) {
+	run = &Run{}
+	cmd := w.Command(args...)
+	cmd.Stdout, cmd.Stderr = run, run
 	run.Process, err = Spawn(cmd)
 	return run, err
 }
 
 // Run runs the CLI to its end. An error includes the output.
 func (w *Workspace) Run(args ...string) (string, error) {
-	run, err := w.Start(io.Discard, args...)
+	run, err := w.Start(args...)
 	if err != nil {
 		return "", err
 	}

@@ -1,0 +1,6 @@
+apiVersion: demo.example.com/v1
+kind: Database
+metadata:
+  name: orders
+spec:
+  size: small
