@@ -1,10 +1,10 @@
-VERSION ?= 0.1.0
+export VERSION ?= 0.1.0
 # The CLI that the acceptance tests drive: terraform or tofu.
 CLI ?= terraform
 # Extra flags for go test, such as TESTFLAGS='-run Drift -v'.
 TESTFLAGS ?=
 
-TOOLS := $(CURDIR)/.tools
+export TOOLS := $(CURDIR)/.tools
 PLATFORM := $(shell go env GOOS)_$(shell go env GOARCH)
 PACKAGE := terraform.local/local/helm/$(VERSION)/$(PLATFORM)
 BINARY := terraform-provider-helm_v$(VERSION)
@@ -14,8 +14,11 @@ PLUGIN_DIR ?= $(HOME)/.terraform.d/plugins
 export CGO_ENABLED := 0
 export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 
+# The property tests' seed. 0 picks one at random.
+export RAPID_SEED ?= 1
+
 # Tests spend most of their time waiting for the cluster, so many run at once.
-GOTEST := TEST_CLI=$(CLI) go test -count=1 -parallel 16 -timeout 60m
+GOTEST := TEST_CLI=$(CLI) go test -count=1 -parallel 24 -timeout 60m
 
 .PHONY: build install test test-faults test-race demo bench cluster lint docs check-docs dist clean
 
@@ -63,7 +66,7 @@ check-docs: .tools/env/ok .tools/bin/tfplugindocs build
 	scripts/validate-examples.sh
 
 dist: .tools/dev/ok
-	scripts/dist.sh $(DISTFLAGS)
+	scripts/dist.sh
 
 clean:
 	rm -rf build dist .tools

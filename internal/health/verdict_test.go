@@ -101,18 +101,18 @@ func TestChecks(t *testing.T) {
 		costly = "[1,2,3,4,5,6,7,8,9,10].map(x, " + costly + ")"
 	}
 	for source, want := range map[string]string{
-		"status.phase == 'Up'":                                        "Ready",
-		"status.phase == 'Down'":                                      "Progressing",
-		"status.missing == 1":                                         "Progressing",
-		"spec.size > 1":                                               "Progressing",
-		"metadata.generation == 2.0 && kind == 'Widget'":              "Ready",
-		"status.conditions.exists(c, c.type == 'Ready')":              "Ready",
-		"status.?missing.orValue('') == '' && type(status) == map":    "Ready",
-		"status.phase":                                                "Final",
-		"size(" + costly + ") > 0":                                    "Final",
-		"status.phase ==":                                             "Syntax error",
-		"1 + 1":                                                       "not true or false",
-		"nonsense(status)":                                            "undeclared reference",
+		"status.phase == 'Up'":                                     "Ready",
+		"status.phase == 'Down'":                                   "Progressing",
+		"status.missing == 1":                                      "Progressing",
+		"spec.size > 1":                                            "Progressing",
+		"metadata.generation == 2.0 && kind == 'Widget'":           "Ready",
+		"status.conditions.exists(c, c.type == 'Ready')":           "Ready",
+		"status.?missing.orValue('') == '' && type(status) == map": "Ready",
+		"status.phase":                                             "Final",
+		"size(" + costly + ") > 0":                                 "Final",
+		"status.phase ==":                                          "Syntax error",
+		"1 + 1":                                                    "not true or false",
+		"nonsense(status)":                                         "undeclared reference",
 	} {
 		expression, err := Compile(source)
 		got := fmt.Sprint(err)
@@ -130,12 +130,12 @@ func TestChecks(t *testing.T) {
 func TestPodCauses(t *testing.T) {
 	const crashed = "lastState: {terminated: {exitCode: 1}}, "
 	for status, want := range map[string]string{
-		"containerStatuses: [{" + crashed + "state: {terminated: {exitCode: 1}}}]":        "Failed CrashLoopBackOff",
-		"containerStatuses: [{" + crashed + "state: {running: {}}}]":                      "Progressing is not ready",
-		"initContainerStatuses: [{state: {waiting: {reason: CrashLoopBackOff}}}]":         "Failed CrashLoopBackOff",
-		"containerStatuses: [{state: {waiting: {reason: CreateContainerConfigError}}}]":   "Progressing CreateContainerConfigError",
-		`conditions: [{type: PodScheduled, status: "False", reason: Unschedulable}]`:      "Progressing Unschedulable",
-		"phase: Failed, reason: Evicted":                                                  "Final failed: Evicted",
+		"containerStatuses: [{" + crashed + "state: {terminated: {exitCode: 1}}}]":      "Failed CrashLoopBackOff",
+		"containerStatuses: [{" + crashed + "state: {running: {}}}]":                    "Progressing is not ready",
+		"initContainerStatuses: [{state: {waiting: {reason: CrashLoopBackOff}}}]":       "Failed CrashLoopBackOff",
+		"containerStatuses: [{state: {waiting: {reason: CreateContainerConfigError}}}]": "Progressing CreateContainerConfigError",
+		`conditions: [{type: PodScheduled, status: "False", reason: Unschedulable}]`:    "Progressing Unschedulable",
+		"phase: Failed, reason: Evicted":                                                "Final failed: Evicted",
 	} {
 		pod := parse(t, "{apiVersion: v1, kind: Pod, status: {"+status+"}}")
 		o := Observation{Desired: pod, Live: pod}

@@ -36,14 +36,14 @@ func paths(differences []Difference) string {
 
 func TestParse(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                       "[]",
-		"---\n# comment\n---\n":  "[]",
-		"\ufeff" + pod:           "[Pod ]",
-		"kind: Pod":              "no apiVersion",
-		"- a list":               "not a Kubernetes object",
-		pod + "---\r\n" + secret: "[Pod  Secret ]",
-		pod + "metadata: {labels: {a: 1}}":                                               "cannot unmarshal number",
-		"{apiVersion: v1, kind: List, items: [{apiVersion: v1, kind: Pod}]}":             "[Pod ]",
+		"":                                 "[]",
+		"---\n# comment\n---\n":            "[]",
+		"\ufeff" + pod:                     "[Pod ]",
+		"kind: Pod":                        "no apiVersion",
+		"- a list":                         "not a Kubernetes object",
+		pod + "---\r\n" + secret:           "[Pod  Secret ]",
+		pod + "metadata: {labels: {a: 1}}": "cannot unmarshal number",
+		"{apiVersion: v1, kind: List, items: [{apiVersion: v1, kind: Pod}]}":               "[Pod ]",
 		"{apiVersion: example.com/v1, kind: AllowList, metadata: {name: a, namespace: b}}": "[AllowList b/a]",
 	} {
 		objects, err := Parse(text)
@@ -92,14 +92,14 @@ func TestPatch(t *testing.T) {
 		leave         []string
 		want          string
 	}{
-		"nothing to do":      {[]string{"a: 1"}, "a: 1", "a: 1, other: 1", true, nil, ""},
-		"removed field":      {[]string{"a: 1, b: 1"}, "a: 1", "a: 1, b: 1", false, nil, `{"spec":{"b":null}}`},
-		"an edit stays":      {[]string{"a: 1"}, "a: 1", "a: 2", false, nil, ""},
-		"an edit is mended":  {[]string{"a: 1"}, "a: 1", "a: 2", true, nil, `{"spec":{"a":1}}`},
-		"left alone":         {[]string{"a: 1"}, "a: 1", "a: 2", true, []string{"/spec/a"}, ""},
-		"left, but changed":  {[]string{"a: 1"}, "a: 3", "a: 2", true, []string{"/spec/a"}, `{"spec":{"a":3}}`},
-		"a failed revision":  {[]string{"a: 1", "a: 2, b: 1"}, "a: 1", "a: 2, b: 1", false, nil, `{"spec":{"a":1,"b":null}}`},
-		"an adopted object":  {nil, "a: 1", "a: 2, other: 1", false, nil, `{"spec":{"a":1}}`},
+		"nothing to do":     {[]string{"a: 1"}, "a: 1", "a: 1, other: 1", true, nil, ""},
+		"removed field":     {[]string{"a: 1, b: 1"}, "a: 1", "a: 1, b: 1", false, nil, `{"spec":{"b":null}}`},
+		"an edit stays":     {[]string{"a: 1"}, "a: 1", "a: 2", false, nil, ""},
+		"an edit is mended": {[]string{"a: 1"}, "a: 1", "a: 2", true, nil, `{"spec":{"a":1}}`},
+		"left alone":        {[]string{"a: 1"}, "a: 1", "a: 2", true, []string{"/spec/a"}, ""},
+		"left, but changed": {[]string{"a: 1"}, "a: 3", "a: 2", true, []string{"/spec/a"}, `{"spec":{"a":3}}`},
+		"a failed revision": {[]string{"a: 1", "a: 2, b: 1"}, "a: 1", "a: 2, b: 1", false, nil, `{"spec":{"a":1,"b":null}}`},
+		"an adopted object": {nil, "a: 1", "a: 2, other: 1", false, nil, `{"spec":{"a":1}}`},
 	} {
 		with := func(spec string) *Object { return parse(t, widget+"spec: {"+spec+"}") }
 		change := Change{Desired: with(c.desired), Live: with(c.live), Repair: c.repair, Leave: c.leave}

@@ -48,7 +48,9 @@ func TestPostRender(t *testing.T) {
 	f := newFixture(t)
 	f.chart(configMap("settings", "PLACEHOLDER"))
 	f.write("silent", "#!/bin/sh\ncat >/dev/null")
-	sed := func(to string) string { return release(`postrender = { binary_path = "sed", args = ["s/PLACEHOLDER/` + to + `/"] }`) }
+	sed := func(to string) string {
+		return release(`postrender = { binary_path = "sed", args = ["s/PLACEHOLDER/` + to + `/"] }`)
+	}
 	f.run(
 		step{config: sed("one"), then: func() { f.has("ConfigMap/settings", "data.key", "one") }},
 		step{config: sed("two; a b"), then: func() { f.has("ConfigMap/settings", "data.key", "two; a b") }},

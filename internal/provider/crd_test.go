@@ -167,7 +167,9 @@ func TestParallelReleasesShareCRDs(t *testing.T) {
 func TestCRDPolicy(t *testing.T) {
 	f := newFixture(t)
 	chart := func(definition, spec string) func() {
-		return func() { f.chartFiles(files{"crds/widget.yaml": definition, "templates/all.yaml": widget("first", spec)}) }
+		return func() {
+			f.chartFiles(files{"crds/widget.yaml": definition, "templates/all.yaml": widget("first", spec)})
+		}
 	}
 	upgrading := release(noDeletionWait, `crd_policy = "upgrade"`)
 	f.run(step{
@@ -177,7 +179,9 @@ func TestCRDPolicy(t *testing.T) {
 		then: func() { f.has("Widget/first", "spec.b", "") },
 	}, step{
 		config: upgrading, state: attrs{"metadata.revision": "2"},
-		then: func() { f.has(widgetCRD, "spec.versions.0.schema.openAPIV3Schema.properties.spec.properties.b.type", "string") },
+		then: func() {
+			f.has(widgetCRD, "spec.versions.0.schema.openAPIV3Schema.properties.spec.properties.b.type", "string")
+		},
 	}, step{
 		before: chart(strictCRD([]string{"a", "b", "c"}), "a: x, b: x, c: x"), then: func() { f.has("Widget/first", "spec.c", "x") },
 	}, step{

@@ -81,7 +81,9 @@ func (f *fixture) abandonUninstall() {
 	f.hold("ConfigMap/settings")
 	helm := f.helmCommand("helm", "uninstall", "app", "--wait")
 	f.must(helm.Start())
-	f.await("helm to delete", func() bool { return f.field("ConfigMap/settings", "metadata.deletionTimestamp") != "" && f.get("Deployment/web") == nil })
+	f.await("helm to delete", func() bool {
+		return f.field("ConfigMap/settings", "metadata.deletionTimestamp") != "" && f.get("Deployment/web") == nil
+	})
 	f.must(helm.Process.Kill())
 	_ = helm.Wait() // It was killed.
 	f.letGo("ConfigMap/settings")

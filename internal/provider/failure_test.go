@@ -207,7 +207,9 @@ func TestCorruptRecordFailsOnlyItsRelease(t *testing.T) {
 	f := newFixture(t)
 	f.chart(configMap("{{ .Release.Name }}", "{{ .Values.key }}"))
 	const record = "Secret/sh.helm.release.v1.app.v1"
-	config := func(value string) string { return release(set("key="+value)) + named("other", "other", "$DIR/chart", set("key="+value)) }
+	config := func(value string) string {
+		return release(set("key="+value)) + named("other", "other", "$DIR/chart", set("key="+value))
+	}
 	f.useBinary(cliName, config("one"))
 	f.cli(applyNow...)
 	f.configure(config("two"))

@@ -64,7 +64,9 @@ func (f *fixture) must(err error) {
 }
 
 // write saves a file, which may be a script, and returns its path.
-func (f *fixture) write(name, content string) string { return f.writeRaw(name, []byte(f.expand(content))) }
+func (f *fixture) write(name, content string) string {
+	return f.writeRaw(name, []byte(f.expand(content)))
+}
 
 func (f *fixture) writeRaw(name string, content []byte) string {
 	path := filepath.Join(f.dir, name)
@@ -81,7 +83,9 @@ func (f *fixture) read(path string) string {
 }
 
 // connect rewrites the provider's kubeconfig.
-func (f *fixture) connect(url, token string) { f.write("kubeconfig", string(kube.KubeconfigFor(url, token))) }
+func (f *fixture) connect(url, token string) {
+	f.write("kubeconfig", string(kube.KubeconfigFor(url, token)))
+}
 
 // intercept puts a proxy between the provider and the cluster.
 func (f *fixture) intercept(intercept testenv.Interceptor) {

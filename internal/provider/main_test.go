@@ -20,7 +20,7 @@ var (
 	// kube is the one cluster that all the tests share, each in a namespace and an API group of its own.
 	kube *testenv.Cluster
 	// cliName is the CLI under test.
-	cliName = cmp.Or(os.Getenv("TEST_CLI"), "terraform")
+	cliName  = cmp.Or(os.Getenv("TEST_CLI"), "terraform")
 	bothCLIs = []string{"terraform", "tofu"}
 	// userEnv is the environment before it was isolated, for the tests that build the provider.
 	userEnv = os.Environ()

@@ -60,7 +60,9 @@ func TestMigrationThereAndBack(t *testing.T) {
 func (f *fixture) installWithOldPeer(schemaVersion int) {
 	provider := f.provider
 	f.provider = `kubernetes { config_path = "$DIR/kubeconfig" }`
-	block := func(kind, name, value string) string { return fmt.Sprintf("%s {\nname = %q\nvalue = %q\n}", kind, name, value) }
+	block := func(kind, name, value string) string {
+		return fmt.Sprintf("%s {\nname = %q\nvalue = %q\n}", kind, name, value)
+	}
 	f.usePeer(cliName, testenv.OldPeerVersion, release(`values = ["a: 1"]`, block("set", "z", "last"), block("set", "b", "2"), block("set_sensitive", "c", "hidden-pw")))
 	f.cli(applyNow...)
 	if f.provider = provider; schemaVersion == 0 {
@@ -131,7 +133,9 @@ func TestImport(t *testing.T) {
 func TestImportOfAReleaseThatDiffers(t *testing.T) {
 	f := newFixture(t)
 	f.chart(settings)
-	importing := func(id string) string { return release(set("key=ours")) + "import {\nto = helm_release.test\nid = \"" + id + "\"\n}" }
+	importing := func(id string) string {
+		return release(set("key=ours")) + "import {\nto = helm_release.test\nid = \"" + id + "\"\n}"
+	}
 	f.run(
 		step{config: importing("app"), fails: parts{"Invalid import id"}},
 		step{config: importing("$NS/app"), fails: parts{"non-existent"}},
@@ -243,7 +247,9 @@ func (f *fixture) schemaOf(source, version string) map[string]schemaAttribute {
 
 func TestSchemaAcceptsThePeersAndDescribesItself(t *testing.T) {
 	f := newFixture(t)
-	shape := func(a schemaAttribute) string { return fmt.Sprint(string(a.Type), a.Nested.Mode, a.Required, a.Optional, a.WriteOnly) }
+	shape := func(a schemaAttribute) string {
+		return fmt.Sprint(string(a.Type), a.Nested.Mode, a.Required, a.Optional, a.WriteOnly)
+	}
 	ours, theirs := f.schemaOf(testenv.Source, ""), f.schemaOf(testenv.PeerSource, testenv.PeerVersion)
 	for _, path := range slices.Sorted(maps.Keys(theirs)) {
 		f.equal(path, shape(ours[path]), shape(theirs[path]))

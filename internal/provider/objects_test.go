@@ -30,7 +30,9 @@ var echo = object("v1", "ConfigMap", "echo", "data:\n  key: {{ toJson .Values | 
 var rejected = object("v1", "Service", "rejected", "spec: {ports: [{port: 99999}]}")
 
 // when renders an object only if a value is set.
-func when(value, object string) string { return "{{ if .Values." + value + " }}\n" + object + "\n{{ end }}" }
+func when(value, object string) string {
+	return "{{ if .Values." + value + " }}\n" + object + "\n{{ end }}"
+}
 
 // podsDo are annotations for the simulated node, such as "state: fail".
 func podTemplate(name, restart string, podsDo []string) string {
@@ -53,7 +55,9 @@ func workload(kind, name, spec string, podsDo ...string) string {
 	return object("apps/v1", kind, name, fmt.Sprintf("spec:\n  %s\n  selector: {matchLabels: {app: %s}}", spec, name)+podTemplate(name, "Always", podsDo))
 }
 
-func deployment(name string, podsDo ...string) string { return workload("Deployment", name, "replicas: 1", podsDo...) }
+func deployment(name string, podsDo ...string) string {
+	return workload("Deployment", name, "replicas: 1", podsDo...)
+}
 
 func job(name, spec string, podsDo ...string) string {
 	return object("batch/v1", "Job", name, "spec:\n  backoffLimit: 0\n  "+spec+podTemplate(name, "Never", podsDo))
@@ -64,7 +68,9 @@ func annotated(object string, annotations ...string) string {
 	return strings.Replace(object, "annotations: { ", "annotations: { "+strings.Join(annotations, ", ")+", ", 1)
 }
 
-func hookJob(name, events string, podsDo ...string) string { return annotated(job(name, "", podsDo...), hook(events)) }
+func hookJob(name, events string, podsDo ...string) string {
+	return annotated(job(name, "", podsDo...), hook(events))
+}
 
 // The pods' state comes from the value "state".
 const stateFromValues = `state: '{{ .Values.state | default "run" }}'`

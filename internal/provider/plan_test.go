@@ -162,7 +162,9 @@ func TestUnsteadyTemplatesNeverBreakAPlan(t *testing.T) {
 func TestBadInputIsAPlanError(t *testing.T) {
 	f := newFixture(t)
 	f.chart(settings)
-	bad := func(argument string, says ...string) step { return step{config: release(argument), do: plan, fails: append(says, "!hunter2")} }
+	bad := func(argument string, says ...string) step {
+		return step{config: release(argument), do: plan, fails: append(says, "!hunter2")}
+	}
 	f.run(
 		bad(`values = ["a: 1", "password: hunter2\n  b: [oops"]`, "values[1] is not valid YAML: line 2"),
 		bad(`values = ["hunter2.yaml"]`, "values[0] must be a YAML map"),

@@ -24,7 +24,9 @@ func TestCustomResourceIsWaitedFor(t *testing.T) {
 		before: func() { f.setStatus("Widget/first", observed("2")) },
 		config: release(waitReady, noDeletionWait, "timeout = 3", set("key=2")), fails: parts{"Widget $NS/first: its controller has not seen the latest change"},
 	}, step{
-		before: func() { f.setStatus("Widget/first", `{observedGeneration: "a hash", conditions: [{type: Ready, status: "True"}]}`) },
+		before: func() {
+			f.setStatus("Widget/first", `{observedGeneration: "a hash", conditions: [{type: Ready, status: "True"}]}`)
+		},
 		config: release(waitReady, noDeletionWait, set("key=2")), state: attrs{"ready": "true"},
 	})
 }

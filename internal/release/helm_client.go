@@ -61,18 +61,19 @@ func (c *helmClient) explain(err error) error {
 // written, so a chart can hold a CRD and its instances together.
 func (c *helmClient) Build(reader io.Reader, _ bool) (list kube.ResourceList, err error) {
 	err = c.step(func() error {
-		text, err := io.ReadAll(reader)
+		content, err := io.ReadAll(reader)
 		if err != nil {
 			return err
 		}
-		objects, err := c.op.parse(string(text))
+		text := string(content)
+		objects, err := c.op.parse(text)
 		if err != nil {
 			return err
 		}
 		client, err := emptyCluster()
 		for _, object := range objects {
 			list = append(list, &resource.Info{
-				Client: client, Object: object, Source: string(text),
+				Client: client, Object: object, Source: text,
 				Name: object.GetName(), Namespace: cmp.Or(object.GetNamespace(), c.op.Namespace),
 				Mapping: &meta.RESTMapping{GroupVersionKind: object.GroupVersionKind(), Scope: meta.RESTScopeNamespace},
 			})

@@ -23,7 +23,7 @@ var (
 
 func main() {
 	runs := flag.Int("runs", 3, "how often to run each scenario")
-	only := flag.String("only", "", "a regular expression for the scenarios to run: fleet, single, chart, index, history, latency, scale")
+	only := flag.String("only", "", "a regular expression for the scenarios to run: fleet, single, chart, index, history, latency, many-releases, many-objects")
 	alone := flag.Bool("alone", false, "leave out hashicorp/helm")
 	flag.Parse()
 	wanted, err := regexp.Compile(*only)
@@ -54,7 +54,7 @@ func runOnce(ctx context.Context, s scenario, contenders []contender, results *r
 	defer cluster.Stop()
 	for i, c := range contenders {
 		log.Printf("%s: %s", s.name, c.name)
-		t := &trial{ctx: ctx, cluster: cluster, contender: c, results: results, namespace: fmt.Sprint("bench-", i)}
+		t := &trial{ctx: ctx, cluster: cluster, contender: c, results: results, prefix: fmt.Sprint("bench-", i)}
 		if err := t.carryOut(s); err != nil {
 			return err
 		}

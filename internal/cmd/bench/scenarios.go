@@ -30,17 +30,20 @@ type scenario struct {
 }
 
 var scenarios = []scenario{
-	{name: "fleet", run: func(t *trial) { fleet(t, 50) }},
+	{name: "fleet", run: func(t *trial) { fleet(t, fleetSize) }},
 	{name: "single", run: single},
 	{name: "chart", run: func(t *trial) { largeChart(t, 500) }},
 	{name: "index", run: largeIndex},
 	{name: "history", run: longHistory},
 	{name: "latency", run: latency},
-	{name: "scale-fleet", run: func(t *trial) { fleet(t, 500) }, alone: true},
-	{name: "scale-chart", run: func(t *trial) { largeChart(t, 5000) }, alone: true},
+	{name: "many-releases", run: func(t *trial) { fleet(t, 10*fleetSize) }, alone: true},
+	{name: "many-objects", run: func(t *trial) { largeChart(t, 5000) }, alone: true},
 }
 
 func fleet(t *trial, count int) {
+	for i := 1; i < count/fleetSize; i++ {
+		t.check(t.cluster.CreateNamespace(t.ctx, t.namespace(i)))
+	}
 	t.repository.Add(application)
 	t.configure(count, "first")
 	t.measure(fmt.Sprintf("Apply %d releases", count), apply...)
@@ -100,7 +103,7 @@ func longHistory(t *trial) {
 
 // copyRevision fills the history up to last with copies of the first revision, much faster than upgrades would.
 func copyRevision(t *trial, last int) error {
-	secrets := t.cluster.Typed.CoreV1().Secrets(t.namespace)
+	secrets := t.cluster.Typed.CoreV1().Secrets(t.namespace(0))
 	first, err := secrets.Get(t.ctx, "sh.helm.release.v1.app-0.v1", metav1.GetOptions{})
 	if err != nil {
 		return err
@@ -145,7 +148,7 @@ func latency(t *trial) {
 
 // podRunning returns when a new pod of the trial's became ready.
 func podRunning(ctx context.Context, t *trial) time.Time {
-	watcher, err := t.cluster.Typed.CoreV1().Pods(t.namespace).Watch(ctx, metav1.ListOptions{})
+	watcher, err := t.cluster.Typed.CoreV1().Pods(t.namespace(0)).Watch(ctx, metav1.ListOptions{})
 	if err == nil {
 		_, err = watchtools.UntilWithoutRetry(ctx, watcher, func(event watch.Event) (bool, error) {
 			pod, ok := event.Object.(*corev1.Pod)

@@ -14,10 +14,11 @@ import (
 // trial is one contender's go at one scenario. After an error, its methods do nothing.
 type trial struct {
 	contender
-	ctx       context.Context
-	cluster   *testenv.Cluster
-	results   *results
-	namespace string
+	ctx     context.Context
+	cluster *testenv.Cluster
+	results *results
+	// prefix begins the names of the trial's namespaces.
+	prefix string
 
 	repository    testenv.Repository
 	repositoryURL string
@@ -29,16 +30,21 @@ func (t *trial) carryOut(s scenario) (err error) {
 	server := httptest.NewServer(&t.repository)
 	defer server.Close()
 	t.repositoryURL = server.URL
-	if t.workspace, err = testenv.NewWorkspace("terraform", t.cluster.Scratch(t.namespace)); err != nil {
+	if t.workspace, err = testenv.NewWorkspace("terraform", t.cluster.Scratch(t.prefix)); err != nil {
 		return err
 	}
-	t.check(t.cluster.CreateNamespace(t.ctx, t.namespace))
+	t.check(t.cluster.CreateNamespace(t.ctx, t.namespace(0)))
 	t.connect(t.cluster.URL)
 	t.configure(0, "")
 	t.cli("init")
 	s.run(t)
 	return t.err
 }
+
+// fleetSize is how many releases share a namespace.
+const fleetSize = 50
+
+func (t *trial) namespace(index int) string { return fmt.Sprint(t.prefix, "-", index) }
 
 func (t *trial) check(err error) { t.err = cmp.Or(t.err, err) }
 
@@ -56,13 +62,13 @@ provider "helm" {
 resource "helm_release" "app" {
   count      = %d
   name       = "app-${count.index}"
-  namespace  = %q
+  namespace  = "%s-${floor(count.index / %d)}"
   repository = %q
   chart      = "app"
   version    = "1.0.0"
   set        = [{ name = "value", value = %q }]
 }
-`, count, t.namespace, t.repositoryURL, value)))
+`, count, t.prefix, fleetSize, t.repositoryURL, value)))
 }
 
 var (
