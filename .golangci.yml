@@ -8,8 +8,11 @@ formatters:
 
 linters:
   default: standard
-  enable: [bodyclose, depguard, errorlint, misspell, nilerr, nolintlint, unconvert, unparam, usestdlibvars]
+  enable: [bodyclose, depguard, errorlint, misspell, nilerr, nolintlint, unconvert, usestdlibvars]
   settings:
+    staticcheck:
+      # subject.Ref.String() says more than subject.String().
+      checks: [all, -QF1008]
     depguard:
       # Imports point down the list in CONTRIBUTING.md.
       rules:

@@ -193,22 +193,22 @@ func definedBy(crds []*manifest.Object, kind schema.GroupVersionKind) (Resource,
 	return Resource{}, false
 }
 
-func builtIn(kind schema.GroupKind, version, plural string) Resource {
+func builtIn(kind schema.GroupKind, plural string) Resource {
 	return Resource{
-		GroupVersionResource: schema.GroupVersionResource{Group: kind.Group, Version: version, Resource: plural},
+		GroupVersionResource: schema.GroupVersionResource{Group: kind.Group, Version: "v1", Resource: plural},
 		Kind:                 kind.Kind,
 	}
 }
 
 // The resources that every cluster serves and that the provider reads for itself.
 var (
-	Autoscalers    = builtIn(manifest.Autoscaler, "v1", "horizontalpodautoscalers")
-	Claims         = builtIn(manifest.Claim, "v1", "persistentvolumeclaims")
-	ConfigMaps     = builtIn(schema.GroupKind{Kind: "ConfigMap"}, "v1", "configmaps")
-	Namespaces     = builtIn(manifest.Namespace, "v1", "namespaces")
-	Secrets        = builtIn(manifest.Secret, "v1", "secrets")
-	events         = builtIn(schema.GroupKind{Kind: "Event"}, "v1", "events")
-	pods           = builtIn(manifest.Pod, "v1", "pods")
-	replicaSets    = builtIn(manifest.ReplicaSet, "v1", "replicasets")
-	storageClasses = builtIn(schema.GroupKind{Group: "storage.k8s.io", Kind: "StorageClass"}, "v1", "storageclasses")
+	Autoscalers    = builtIn(manifest.Autoscaler, "horizontalpodautoscalers")
+	Claims         = builtIn(manifest.Claim, "persistentvolumeclaims")
+	ConfigMaps     = builtIn(schema.GroupKind{Kind: "ConfigMap"}, "configmaps")
+	Namespaces     = builtIn(manifest.Namespace, "namespaces")
+	Secrets        = builtIn(manifest.Secret, "secrets")
+	events         = builtIn(schema.GroupKind{Kind: "Event"}, "events")
+	pods           = builtIn(manifest.Pod, "pods")
+	replicaSets    = builtIn(manifest.ReplicaSet, "replicasets")
+	storageClasses = builtIn(schema.GroupKind{Group: "storage.k8s.io", Kind: "StorageClass"}, "storageclasses")
 )

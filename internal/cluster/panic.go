@@ -5,7 +5,7 @@ import (
 	"runtime/debug"
 )
 
-// Recover, when deferred, turns a panic into an error. A panic that escaped
+// Recover is deferred, and turns a panic into an error. A panic that escaped
 // would end the provider and strand every other release in mid-operation.
 func Recover(err *error) {
 	if cause := recover(); cause != nil {

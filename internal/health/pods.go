@@ -166,7 +166,7 @@ func Explain(verdict Verdict, causes []Cause) Verdict {
 	case verdict.Final:
 		verdict.Reason += ": " + cause.Reason
 	case cause.Severity >= Failing:
-		verdict.Status, verdict.Reason, verdict.Final = Failed, cause.Reason, cause.Severity == Hopeless && cause.Current
+		return Verdict{Status: Failed, Reason: cause.Reason, Final: cause.Severity == Hopeless && cause.Current}
 	case cause.Reason == "Unschedulable" || cause.Reason == "CreateContainerConfigError":
 		verdict.Reason = cause.Reason
 	}

@@ -198,11 +198,6 @@ func (f *fixture) hasHistory(want string) {
 	f.equal("the history", f.history(), want)
 }
 
-func (f *fixture) awaitHistory(want string) {
-	f.Helper()
-	f.await("the history "+want, func() bool { return f.history() == want })
-}
-
 // token returns one of a new ServiceAccount that has these rules, in the fixture's namespace only.
 func (f *fixture) token(name, rules string) string {
 	f.create(object("v1", "ServiceAccount", name, ""), object("rbac.authorization.k8s.io/v1", "Role", name, "rules: "+rules),

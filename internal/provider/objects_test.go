@@ -80,9 +80,9 @@ const crashing, starting = "state: CrashLoopBackOff", "state: ContainerCreating"
 var database = workload("StatefulSet", "db",
 	"volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi} } } }]")
 
-func claim(name, class string, annotations ...string) string {
+func claim(name, class string) string {
 	return object("v1", "PersistentVolumeClaim", name,
-		fmt.Sprintf("spec: {storageClassName: %q, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi} } }", class), annotations...)
+		fmt.Sprintf("spec: {storageClassName: %q, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi} } }", class))
 }
 
 // crdWith defines Widgets in the fixture's group, with one version.

@@ -77,8 +77,8 @@ func storedCount(description string, otherwise int64) schema.Int64Attribute {
 	return attribute
 }
 
-func optionalTexts(description string, validators ...validator.List) schema.ListAttribute {
-	return schema.ListAttribute{Optional: true, ElementType: types.StringType, Validators: validators, MarkdownDescription: description + " Defaults to none."}
+func optionalTexts(description string) schema.ListAttribute {
+	return schema.ListAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: description + " Defaults to none."}
 }
 
 func optionalList(description string, fields map[string]schema.Attribute) schema.ListNestedAttribute {
