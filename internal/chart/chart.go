@@ -2,14 +2,15 @@
 package chart
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
-	"strings"
 
 	"helm.sh/helm/v3/pkg/action"
 	helmchart "helm.sh/helm/v3/pkg/chart"
@@ -51,13 +52,23 @@ func (c *Chart) Load() (*helmchart.Chart, error) {
 	return loader.LoadFiles(files)
 }
 
-// contentDigest leaves out what differs between two runs of `helm dependency
-// update`: the lock file's timestamp, and how the subcharts were packed.
+// incidental matches the lock file, which has a timestamp, subcharts, which may
+// be packed or not, and what else is in a folder that is also a Terraform module.
+var incidental = regexp.MustCompile(`^(Chart\.lock$|requirements\.lock$|charts/|\.git(/|$)|\.terraform|[^/]*\.(tf|tfvars|tfplan)$|[^/]*\.tfstate|tfplan$)`)
+
 func contentDigest(loaded *helmchart.Chart) string {
 	parts := map[string][]byte{}
 	for _, file := range loaded.Raw {
-		if !strings.HasPrefix(file.Name, "charts/") && file.Name != "Chart.lock" && file.Name != "requirements.lock" {
-			parts[file.Name] = file.Data
+		if !incidental.MatchString(file.Name) {
+			parts[file.Name] = withLF(file.Data)
+		}
+	}
+	// .Files gives a file to the cluster as it is, where a script's line endings matter.
+	if slices.ContainsFunc(loaded.Templates, func(f *helmchart.File) bool { return bytes.Contains(f.Data, []byte(".Files")) }) {
+		for _, file := range loaded.Files {
+			if _, counts := parts[file.Name]; counts {
+				parts[file.Name] = file.Data
+			}
 		}
 	}
 	for _, subchart := range loaded.Dependencies() {
@@ -70,16 +81,18 @@ func contentDigest(loaded *helmchart.Chart) string {
 func TemplatesDigest(loaded *helmchart.Chart) string {
 	parts := map[string][]byte{}
 	for _, file := range loaded.Templates {
-		parts[file.Name] = file.Data
+		parts[file.Name] = withLF(file.Data)
 	}
 	return digest(parts)
 }
 
-// digest ignores line endings, so that checkouts on Windows and Linux agree.
+// withLF makes checkouts on Windows and Linux agree.
+func withLF(text []byte) []byte { return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")) }
+
 func digest(parts map[string][]byte) string {
 	var listing []byte
 	for _, name := range slices.Sorted(maps.Keys(parts)) {
-		listing = fmt.Appendf(listing, "%q %x\n", name, sha256.Sum256([]byte(strings.ReplaceAll(string(parts[name]), "\r\n", "\n"))))
+		listing = fmt.Appendf(listing, "%q %x\n", name, sha256.Sum256(parts[name]))
 	}
 	return fmt.Sprintf("sha256:%x", sha256.Sum256(listing))
 }

@@ -13,6 +13,8 @@ import (
 	"helm.sh/helm/v3/pkg/registry"
 	"oras.land/oras-go/v2/registry/remote/auth"
 	"oras.land/oras-go/v2/registry/remote/credentials"
+
+	"terraform.local/terraform-provider-helm/internal/retry"
 )
 
 const ociScheme = "oci://"
@@ -86,7 +88,7 @@ func (r *Resolver) registryClient(ctx context.Context, host string, given Creden
 	if err != nil {
 		return nil, err
 	}
-	client.Transport = boundTransport{ctx: ctx, next: client.Transport}
+	client.Transport = retry.Bound{Context: ctx, Next: client.Transport}
 	authorizer := auth.Client{Client: client, Cache: auth.NewCache(), Credential: func(ctx context.Context, asking string) (auth.Credential, error) {
 		if asking == host && given.Password != "" {
 			return auth.Credential{Username: given.Username, Password: given.Password}, nil
@@ -122,14 +124,4 @@ func (r *Resolver) registryLogin(ctx context.Context, host string) (auth.Credent
 		return auth.EmptyCredential, nil
 	}
 	return credentials.Credential(credentials.NewStoreWithFallbacks(stores[0], stores[1:]...))(ctx, host)
-}
-
-// boundTransport gives a context to Helm's registry client, which takes none.
-type boundTransport struct {
-	ctx  context.Context
-	next http.RoundTripper
-}
-
-func (t boundTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	return t.next.RoundTrip(request.WithContext(t.ctx))
 }

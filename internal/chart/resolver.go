@@ -128,6 +128,16 @@ func (r *Resolver) Local(s Source) bool {
 	return err != nil || where.path != ""
 }
 
+// LocalDigest returns the Digest of a chart on this machine, as it is, or "".
+func (r *Resolver) LocalDigest(ctx context.Context, s Source) string {
+	if where, err := r.locate(s); err == nil && where.path != "" {
+		if chart, err := r.local(ctx, where.path, Source{}); err == nil {
+			return chart.Digest
+		}
+	}
+	return ""
+}
+
 // Resolve returns the chart that the source means now.
 func (r *Resolver) Resolve(ctx context.Context, s Source) (*Chart, error) {
 	where, err := r.locate(s)
@@ -141,7 +151,7 @@ func (r *Resolver) Resolve(ctx context.Context, s Source) (*Chart, error) {
 		chart, err = r.charts.get(ctx, fmt.Sprintf("%#v", s), func(ctx context.Context) (*Chart, error) { return r.remote(ctx, where, s) })
 	}
 	if err == nil && where.repository == "" {
-		err = s.admits(chart)
+		err = s.Admits(chart)
 	}
 	return chart, err
 }

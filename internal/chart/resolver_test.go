@@ -51,6 +51,15 @@ func TestDigest(t *testing.T) {
 			t.Errorf("%q should give the same digest: %t", content, same)
 		}
 	}
+	if digest(map[string]string{"values.yaml": "a: 1\n", "main.tf": "", "terraform.tfstate": "", ".git/HEAD": ""}) != plain {
+		t.Error("a module's own files change the digest")
+	}
+	script := func(content string) string {
+		return digest(map[string]string{"templates/a.yaml": "{{ .Files }}", "run.sh": content})
+	}
+	if script("run\n") == script("run\r\n") {
+		t.Error("the line endings of a file that reaches the cluster do not change the digest")
+	}
 	sub := testenv.Chart{Name: "sub"}
 	if digest(map[string]string{"charts/sub.tgz": string(sub.Archive())}) != digest(map[string]string{"charts/sub/Chart.yaml": "apiVersion: v2\nname: sub\nversion: 1.0.0\nappVersion: v7\n"}) {
 		t.Error("packing a subchart changes the digest")

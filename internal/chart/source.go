@@ -70,8 +70,8 @@ func ValidateVersion(version string) error {
 	return err
 }
 
-// admits checks the version of a chart that was named directly.
-func (s Source) admits(c *Chart) error {
+// Admits checks the version of a chart that was named directly.
+func (s Source) Admits(c *Chart) error {
 	if strings.TrimSpace(s.Version) == "" || s.Version == c.Version {
 		return nil
 	}

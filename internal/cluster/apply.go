@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -121,13 +122,28 @@ func (a *Applier) applyBatch(ctx context.Context, batch []*Subject, policy Polic
 		if apierrors.IsInternalError(subject.Err) && strings.Contains(subject.Err.Error(), webhookDown) {
 			refused = append(refused, subject)
 		} else if subject.Err != nil {
-			failures = append(failures, subject.Ref.String()+": "+subject.Err.Error())
+			failures = append(failures, subject.Ref.String()+": "+rejection(subject.Err))
 		}
 	}
 	if len(failures) > 0 {
 		return nil, fmt.Errorf("some objects could not be put in place:\n\n  - %s", JoinLines(failures, 10, "\n  - "))
 	}
 	return refused, a.Gate(ctx, Filter(batch, func(s *Subject) bool { return s.Err == nil }), a.Timeout)
+}
+
+var quotedObject = regexp.MustCompile(`(?s)Invalid value: [\w.&]*[{\[].*[}\]]: |\n.*`)
+
+// rejection leaves out the whole objects that the API server quotes, such as a pod template with its secrets.
+func rejection(err error) string {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok || !apierrors.IsInvalid(err) || status.ErrStatus.Details == nil || len(status.ErrStatus.Details.Causes) == 0 {
+		return err.Error()
+	}
+	var causes []string
+	for _, cause := range status.ErrStatus.Details.Causes {
+		causes = append(causes, strings.TrimPrefix(cause.Field+": ", ": ")+quotedObject.ReplaceAllString(cause.Message, ""))
+	}
+	return JoinLines(causes, 10, "; ")
 }
 
 func (a *Applier) applyOne(ctx context.Context, subject *Subject, policy Policy) error {
@@ -220,7 +236,8 @@ func (a *Applier) write(ctx context.Context, subject *Subject, policy Policy, va
 	if err != nil {
 		return errors.Join(err, context.Cause(ctx))
 	}
-	subject.Live, subject.Written = written, whole
+	subject.Live, subject.Written, subject.final = written, whole, nil
+	subject.Absent = subject.Absent || previous == nil
 	if previous != nil && written.GetGeneration() != previous.GetGeneration() {
 		subject.before = written
 	}

@@ -62,7 +62,11 @@ func Connect(connection Connection) (*Client, error) {
 }
 
 // RESTConfig is for libraries that build clients of their own.
-func (c *Client) RESTConfig() *rest.Config { return rest.CopyConfig(c.config) }
+func (c *Client) RESTConfig(ctx context.Context) *rest.Config {
+	config := rest.CopyConfig(c.config)
+	config.Transport = retry.Bound{Context: ctx, Next: config.Transport}
+	return config
+}
 
 type limitedTransport struct {
 	next    http.RoundTripper

@@ -34,6 +34,9 @@ func (r *Report) Describe(f Finding) string {
 	if len(f.Causes) > 0 {
 		text += "\n      " + r.Clip(f.Causes[0].String())
 	}
+	if len(f.Causes) > 0 && !f.Causes[0].Current && f.Key().GroupKind == manifest.StatefulSet && health.Observed(f.Live) {
+		text += "\n      That pod is of an earlier revision. A StatefulSet does not replace one that is not ready: delete it."
+	}
 	if len(f.Causes) > 1 {
 		text += fmt.Sprintf("\n      other unready pods: %d", len(f.Causes)-1)
 	}

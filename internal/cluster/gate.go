@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"terraform.local/terraform-provider-helm/internal/health"
 	"terraform.local/terraform-provider-helm/internal/manifest"
+	"terraform.local/terraform-provider-helm/internal/retry"
 )
 
 // Gate returns once each CRD among the subjects is established and discovery shows all its served versions.
@@ -51,6 +53,22 @@ func (s *Session) Gate(ctx context.Context, subjects []*Subject, timeout time.Du
 		return fmt.Errorf("%w:\n\n%s", err, Bullets(lines))
 	}
 	return err
+}
+
+// LocateLatecomers is Locate for objects whose CRD an operator or a Job may have made a moment ago.
+func (s *Session) LocateLatecomers(ctx context.Context, objects []*manifest.Object) ([]*Subject, error) {
+	for deadline := time.Now().Add(schemaLag); ; {
+		subjects, err := s.Locate(ctx, objects, nil)
+		if err != nil || time.Now().After(deadline) || !slices.ContainsFunc(subjects, func(s *Subject) bool { return !s.Served }) {
+			return subjects, err
+		}
+		if err := retry.Sleep(ctx, 5*eagerPoll); err != nil {
+			return nil, err
+		}
+		if _, err := s.Catalog(ctx, time.Now()); err != nil {
+			return nil, err
+		}
+	}
 }
 
 var errNeverServed = errors.New("a CRD can never be established")

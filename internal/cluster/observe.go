@@ -61,9 +61,7 @@ func (s *Session) judge(ctx context.Context, subject *Subject, rule func(health.
 	o := subject.observation()
 	// A Job that its TTL removed at once has still failed, or succeeded.
 	if o.Live == nil && subject.final != nil && manifest.KindOf(o.Desired) == manifest.Job {
-		if last := health.Hook(health.Observation{Desired: o.Desired, Live: subject.final}); last.Final {
-			return Finding{Subject: subject, Verdict: last}
-		}
+		return Finding{Subject: subject, Verdict: health.Departed(subject.final)}
 	}
 	if o.Live != nil && manifest.KindOf(o.Live) == manifest.Claim {
 		var err error

@@ -2,7 +2,10 @@ package cluster
 
 import (
 	"context"
+	"fmt"
+	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -67,6 +70,9 @@ func (s *Session) Occupants(ctx context.Context, holder *Subject) ([]Occupant, e
 		}
 		return err
 	})
+	if isNamespace && err == nil && len(catalog.failed) > 0 {
+		err = fmt.Errorf("these API groups do not answer: %s", strings.Join(slices.Sorted(maps.Keys(catalog.failed)), ", "))
+	}
 	slices.SortFunc(occupants, func(a, b Occupant) int { return a.Compare(b.Ref) })
 	return occupants, err
 }

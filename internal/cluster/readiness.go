@@ -21,6 +21,8 @@ type Readiness struct {
 	// Grace is how long, under Strict, something may be failing.
 	Grace   time.Duration
 	Timeout time.Duration
+	// Mending means that the release has just changed, which may cure an object that had already given up.
+	Mending bool
 }
 
 // NotReadyError is a wait that ended without success.
@@ -53,16 +55,15 @@ func (s *Session) AwaitReady(ctx context.Context, subjects []*Subject, readiness
 
 // AwaitHooks returns once each Job and Pod among the subjects has run to completion.
 func (s *Session) AwaitHooks(ctx context.Context, subjects []*Subject, readiness Readiness) error {
-	subjects = Filter(subjects, func(subject *Subject) bool {
-		return subject.Key().GroupKind == manifest.Job || subject.Key().GroupKind == manifest.Pod
-	})
+	subjects = Filter(subjects, func(subject *Subject) bool { return manifest.RunsOnce(subject.Desired) })
 	return s.awaitVerdicts(ctx, subjects, readiness, health.Hook)
 }
 
 func (s *Session) awaitVerdicts(ctx context.Context, subjects []*Subject, readiness Readiness, rule func(health.Observation) health.Verdict) error {
 	w := &readyWait{Session: s, Readiness: readiness, rule: rule, progress: progress{report: s.Report}, failingSince: map[types.UID]time.Time{}}
 	for _, subject := range subjects {
-		w.open = append(w.open, &judged{Finding: Finding{Subject: subject}})
+		inherited := readiness.Mending && !subject.touched && !manifest.RunsOnce(subject.Desired)
+		w.open = append(w.open, &judged{Finding: Finding{Subject: subject}, inherited: inherited})
 	}
 	waitCtx, cancel := WithTimeout(ctx, readiness.Timeout)
 	defer cancel()
@@ -78,6 +79,8 @@ type judged struct {
 	Finding
 	from  *manifest.Object
 	valid bool
+	// inherited means that it has been failing for good since before the wait.
+	inherited bool
 }
 
 type readyWait struct {
@@ -98,6 +101,9 @@ func (w *readyWait) evaluate(ctx context.Context, polled bool) ([]*Subject, erro
 	stale := slices.DeleteFunc(slices.Clone(w.open), func(j *judged) bool { return j.valid && j.from == j.Live && !polled })
 	err := Each(stale, func(j *judged) error {
 		finding := w.judge(ctx, j.Subject, w.rule)
+		if j.inherited = j.inherited && finding.Final; j.inherited {
+			finding.Final = false
+		}
 		// Pods change without their workload doing so, so they are looked at on each poll and no oftener.
 		if polled && w.Strict {
 			w.explain(ctx, &finding)

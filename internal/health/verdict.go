@@ -104,7 +104,7 @@ func (r Rules) Judge(o Observation) Verdict {
 	if o.Live == nil {
 		return missing(o.Desired)
 	}
-	if o.Live.GetDeletionTimestamp() != nil {
+	if o.Live.GetDeletionTimestamp() != nil && !manifest.Expires(o.Live) {
 		return progressing("is being deleted", "")
 	}
 	if check, ok := r.checkFor(o.Desired); ok {
@@ -126,13 +126,23 @@ func missing(desired *manifest.Object) Verdict {
 	return Verdict{Status: Failed, Reason: "does not exist"}
 }
 
+var deletedEarly = failedForGood("was deleted before it finished", "")
+
+// Departed is the verdict on a Job as it was when it was deleted.
+func Departed(job *manifest.Object) Verdict {
+	if verdict := jobCompletion(job); verdict.Status != Progressing {
+		return verdict
+	}
+	return deletedEarly
+}
+
 // Hook is the verdict on a hook Job or Pod, which must run to completion.
 func Hook(o Observation) Verdict {
 	switch {
 	case o.Live == nil && manifest.Expires(o.Desired):
 		return ready
 	case o.Live == nil:
-		return failedForGood("was deleted before it finished", "")
+		return deletedEarly
 	case manifest.KindOf(o.Live) == manifest.Job:
 		return jobCompletion(o.Live)
 	}

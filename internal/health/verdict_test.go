@@ -144,3 +144,10 @@ func TestPodCauses(t *testing.T) {
 		}
 	}
 }
+
+func TestJobIsReadyWhileItsTTLRemovesIt(t *testing.T) {
+	job := parse(t, "{apiVersion: batch/v1, kind: Job, metadata: {deletionTimestamp: '2030-01-01T00:00:00Z'}, spec: {ttlSecondsAfterFinished: 0}, status: {"+conditions("Complete=True")+"}}")
+	if got := (Rules{}).Judge(Observation{Desired: job, Live: job}); got.Status != Ready {
+		t.Errorf("got %+v", got)
+	}
+}

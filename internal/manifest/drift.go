@@ -6,7 +6,6 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -69,7 +68,9 @@ func restrict(canonical, written any) any {
 		if fields, ok := canonical.(map[string]any); ok {
 			kept := map[string]any{}
 			for key, value := range written {
-				kept[key] = restrict(fields[key], value)
+				if kept[key] = restrict(fields[key], value); kept[key] == nil && tellingZero(key, value) {
+					kept[key] = value
+				}
 			}
 			return kept
 		}
@@ -83,6 +84,12 @@ func restrict(canonical, written any) any {
 		}
 	}
 	return canonical
+}
+
+// tellingZero reports whether a zero value says something. Most ask the API server for its default.
+func tellingZero(key string, value any) bool {
+	_, isList := value.([]any)
+	return value == false || key == "value" && value == "" || isList && (key == "ingress" || key == "egress")
 }
 
 // foldStringData moves a Secret's stringData into data, as the API server does.
@@ -144,7 +151,8 @@ func (c *comparison) compareList(path string, want []any, got any, list listInfo
 	if c.custom && allNamed(want) {
 		list = listInfo{merged: true, key: "name"}
 	}
-	if len(want) == 0 {
+	// Controllers fill empty lists in, but a NetworkPolicy's mean that nothing is allowed.
+	if len(want) == 0 && (c.custom || path != "/spec/ingress" && path != "/spec/egress") {
 		return
 	}
 	if !list.merged {
@@ -194,7 +202,7 @@ func (c *comparison) sameScalar(want, got any) bool {
 		return true
 	}
 	if !c.custom {
-		return want == "" && got == nil
+		return (want == "" || want == false) && got == nil
 	}
 	// An operator that writes the object back drops zero values and respells quantities and durations.
 	if got == nil {
@@ -267,15 +275,5 @@ func allNamed(items []any) bool {
 		fields, _ := item.(map[string]any)
 		_, named := fields["name"].(string)
 		return !named
-	})
-}
-
-// EditedByOthers reports whether anyone but Helm may have set a field of the
-// live object. If not, a value that differs was rewritten on admission.
-func EditedByOthers(live *Object) bool {
-	managers := Items(live, "metadata", "managedFields")
-	return len(managers) == 0 || slices.ContainsFunc(managers, func(entry *Object) bool {
-		name := Text(entry, "manager")
-		return Text(entry, "subresource") != "status" && name != FieldManager && !strings.HasPrefix(name, "terraform-provider-helm")
 	})
 }

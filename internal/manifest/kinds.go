@@ -75,6 +75,9 @@ func RunsPods(o *Object) bool {
 	return false
 }
 
+// RunsOnce reports whether the object is a Job or a Pod, which can finish.
+func RunsOnce(o *Object) bool { return KindOf(o) == Job || KindOf(o) == Pod }
+
 // PodSelector selects the pods of an object that RunsPods. It may select others too.
 func PodSelector(o *Object) (labels.Selector, error) {
 	fields, _ := Field(o, "spec", "selector").(map[string]any)

@@ -13,6 +13,7 @@ import (
 
 const (
 	pod    = "apiVersion: v1\nkind: Pod\n"
+	policy = "apiVersion: networking.k8s.io/v1\nkind: NetworkPolicy\n"
 	secret = "apiVersion: v1\nkind: Secret\n"
 	widget = "apiVersion: example.com/v1\nkind: Widget\n"
 )
@@ -67,6 +68,9 @@ func TestDrift(t *testing.T) {
 		"longer args":     {container("{name: a, args: [x]}"), container("{name: a, args: [x, z]}"), "/spec/containers/0/args"},
 		"quantities":      {container("{name: a, resources: {limits: {cpu: 0.5}}}"), container("{name: a, resources: {limits: {cpu: 500m}}}"), ""},
 		"zero values":     {container(`{name: a, tty: false, args: [], workingDir: ""}`), container("{name: a}"), ""},
+		"false, edited":   {pod + "spec: {hostNetwork: false}", pod + "spec: {hostNetwork: true}", "/spec/hostNetwork"},
+		"empty variable":  {container(`{name: a, env: [{name: b, value: ""}]}`), container("{name: a, env: [{name: b, value: x}]}"), "/spec/containers/0/env/0/value"},
+		"deny all":        {policy + "spec: {ingress: [], egress: []}", policy + "spec: {ingress: [{}]}", "/spec/ingress"},
 		"unknown field":   {container("{name: a, typo: 1}"), container("{name: a}"), ""},
 		"label":           {pod + "metadata: {labels: {a/b: x}}", pod, "/metadata/labels/a~1b"},
 		"status":          {widget + "status: {a: 1}", widget, ""},

@@ -47,14 +47,15 @@ func TestWhatGoesOnTheRecord(t *testing.T) {
 func TestPostRender(t *testing.T) {
 	f := newFixture(t)
 	f.chart(configMap("settings", "PLACEHOLDER"))
-	f.write("silent", "#!/bin/sh\ncat >/dev/null")
+	script := func(body string) func() { return func() { f.write("script", "#!/bin/sh\n"+body) } }
 	sed := func(to string) string {
 		return release(`postrender = { binary_path = "sed", args = ["s/PLACEHOLDER/` + to + `/"] }`)
 	}
 	f.run(
 		step{config: sed("one"), then: func() { f.has("ConfigMap/settings", "data.key", "one") }},
 		step{config: sed("two; a b"), then: func() { f.has("ConfigMap/settings", "data.key", "two; a b") }},
-		step{config: release(`postrender = { binary_path = "$DIR/silent" }`), fails: parts{"printed nothing"}, then: func() { f.exists("ConfigMap/settings") }},
+		step{before: script("cat"), config: release(`postrender = { binary_path = "$DIR/script" }`)},
+		step{before: script("cat >/dev/null"), plans: update, fails: parts{"printed nothing"}, then: func() { f.exists("ConfigMap/settings") }},
 	)
 }
 

@@ -239,3 +239,13 @@ func TestObjectIsRetriedUntilItsWebhookAnswers(t *testing.T) {
 		}
 	}})
 }
+
+func TestHookUsesACRDThatTheOperatorMade(t *testing.T) {
+	f := newFixture(t)
+	f.chart(deployment("operator", starting), widget("first", "", hook("post-install")))
+	f.run(step{config: release(), during: func() {
+		f.awaitObject("Deployment/operator")
+		f.create(crd())
+		f.simulate("operator", "state", "run")
+	}, then: func() { f.exists("Widget/first") }})
+}

@@ -97,3 +97,17 @@ func TestNoFalseDrift(t *testing.T) {
 		f.patch("Deployment/web", "spec: {template: {metadata: {annotations: {kubectl.kubernetes.io/restartedAt: now}}}}")
 	}}, step{do: refresh, state: attrs{"drifted.#": "0"}})
 }
+
+func TestWhatTheServerDropsIsNotDriftWithoutOurAnnex(t *testing.T) {
+	f := newFixture(t)
+	f.chart(settings, object("v1", "Service", "web",
+		"spec: {ports: [{port: 80}], selector: {a: b, c: d}, sessionAffinity: None, sessionAffinityConfig: {clientIP: {timeoutSeconds: 5} } }"))
+	f.helmInstall()
+	importing := "import {\nto = helm_release.test\nid = \"$NS/app\"\n}"
+	f.run(
+		step{config: release(correcting) + importing, quiet: true, state: attrs{"metadata.revision": "1"}},
+		step{before: func() { f.patch("Service/web", "spec: {selector: {c: null}}") }, plans: update, then: func() { f.has("Service/web", "spec.selector.c", "d") }},
+		// This rewrites the record.
+		step{before: func() { f.helm("test", "app") }, do: plan, plans: noop},
+	)
+}

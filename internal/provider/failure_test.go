@@ -16,7 +16,7 @@ func TestCreateThatCannotPlaceItsObjectsCleansUp(t *testing.T) {
 		says   parts
 	}
 	each(t, map[string]failure{
-		"render error":     {`{{ fail "no such luck" }}`, parts{"no such luck"}},
+		"render error":     {`{{ fail "no such luck" }}`, parts{"no such luck", "widgets.$GROUP: from crds/"}},
 		"rejected object":  {rejected, parts{"Service $NS/rejected", "has been removed", "widgets.$GROUP: from crds/"}},
 		"pre-install hook": {hookJob("setup", "pre-install", "state: fail"), parts{"has been removed", "Job $NS/setup: a hook"}},
 		"taken object":     {configMap("theirs", "ours"), parts{"ConfigMap $NS/theirs: it exists and belongs to no release"}},
@@ -244,4 +244,65 @@ func TestTimeoutsBoundTheWholeOperation(t *testing.T) {
 		step{config: release(set("slow=true"), `timeouts = { update = "3s" }`), fails: ranOut, then: func() { f.hasHistory("deployed failed") }},
 		step{before: func() { f.hold("ConfigMap/settings") }, do: destroy, fails: ranOut, then: func() { f.letGo("ConfigMap/settings") }},
 	)
+}
+
+func TestFailedJobIsMadeAgain(t *testing.T) {
+	f := newFixture(t)
+	f.create(configMap("adopted", ""))
+	f.chart(configMap("adopted", ""), job("migrate-{{ .Values.key }}", "", stateFromValues))
+	config := func(pairs ...string) string { return release(waitReady, "take_ownership = true", set(pairs...)) }
+	f.run(
+		step{config: config("key=a", "state=fail"), fails: parts{"The next apply resumes"}},
+		step{config: config("key=a"), state: attrs{"ready": "true"}},
+		step{config: config("key=b", "state=ContainerCreating"), during: func() { f.simulate("migrate-b", "state", "fail") }, fails: parts{"Job $NS/migrate-b: failed"}},
+		step{during: func() {
+			f.awaitPods("migrate-b", 1, "ContainerCreating")
+			f.simulate("migrate-b", "state", "run")
+		}, state: attrs{"ready": "true"}},
+	)
+}
+
+func TestRejectionQuotesNoWholeObject(t *testing.T) {
+	f := newFixture(t)
+	f.chart(job("migrate", "", "log: '{{ .Values.key }}'"))
+	f.run(step{config: release(waitReady)}, step{config: release(set("key=hunter2")), fails: parts{"Job $NS/migrate: spec.template: field is immutable", "!hunter2"}})
+}
+
+func TestObjectThatAFailedRevisionNeverMadeIsNotOurs(t *testing.T) {
+	f := newFixture(t)
+	f.chart(when("key", configMap("late", "ours")), when("fail", hookJob("setup", "pre-upgrade", "state: fail")))
+	f.run(
+		step{config: release()},
+		step{config: release(set("key=x", "fail=true")), fails: parts{"hook setup"}, then: func() { f.create(configMap("late", "theirs")) }},
+		step{config: release(set("key=x")), fails: parts{"ConfigMap $NS/late: it exists and belongs to no release"}},
+		step{do: destroy, then: func() { f.has("ConfigMap/late", "data.key", "theirs") }},
+	)
+}
+
+func TestHookReplacesOnlyHooks(t *testing.T) {
+	f := newFixture(t)
+	f.create(configMap("theirs", "theirs"), object("v1", "Namespace", "$NS-extra", ""))
+	always := hook("pre-install,pre-upgrade")
+	f.chart(object("v1", "Namespace", "$NS-extra", "", always, "helm.sh/hook-delete-policy: 'before-hook-creation,hook-succeeded'"),
+		configMap("kept", "{{ .Values.key }}", always, keep), when("clash", configMap("theirs", "ours", always)))
+	namespace, kept := f.uid("Namespace/$NS-extra"), ""
+	f.run(step{config: release(), then: func() { kept = f.uid("ConfigMap/kept") }}, step{
+		config: release(set("key=new", "clash=true")), fails: parts{"ConfigMap $NS/theirs: it already exists"}, then: func() {
+			f.has("ConfigMap/theirs", "data.key", "theirs")
+			f.has("ConfigMap/kept", "data.key", "new")
+			f.equal("the UIDs", f.uid("Namespace/$NS-extra")+f.uid("ConfigMap/kept"), namespace+kept)
+		},
+	})
+}
+
+func TestHookThatIsDeletedHasNotSucceeded(t *testing.T) {
+	f := newFixture(t)
+	f.chart(annotated(job("setup", "ttlSecondsAfterFinished: 600", starting), hook("pre-install")))
+	polled := f.noticeRequest(func(r *http.Request) bool {
+		return r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, "/pods")
+	})
+	f.run(step{config: release(waitReady), fails: parts{"was deleted before it finished"}, during: func() {
+		polled()
+		f.delete("Job/setup")
+	}})
 }

@@ -170,3 +170,29 @@ func TestExecCredentialsAreRenewedDuringAWait(t *testing.T) {
 		f.simulate("gate", "state", "run")
 	}, then: func() { f.hasHistory("deployed") }})
 }
+
+func TestInputsSavedWhileUninstallingAreStillApplied(t *testing.T) {
+	f := newFixture(t)
+	f.chart(settings, hookJob("gate", "pre-delete", starting))
+	f.useBinary(cliName, release(set("key=one")))
+	f.cli(applyNow...)
+	f.startUntilGate(destroyNow...).Kill()
+	f.configure(release(set("key=two"), "timeout = 1"))
+	f.cli(applyNow...)
+	f.contains(f.cliFails(applyNow...), "Nothing was deleted")
+	f.configure(release(set("key=two")))
+	f.cli(applyNow...)
+	f.has("ConfigMap/settings", "data.key", "two")
+}
+
+func TestLookupCanBeStopped(t *testing.T) {
+	f := newFixture(t)
+	f.chart(configMap("seen", `{{ lookup "v1" "ConfigMap" .Release.Namespace "stalls" }}`))
+	f.intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if strings.HasSuffix(r.URL.Path, "/stalls") {
+			<-r.Context().Done()
+		}
+		next.ServeHTTP(w, r)
+	})
+	f.run(step{config: release(`timeouts = { create = "3s" }`), fails: parts{"timeouts ran out"}})
+}

@@ -43,10 +43,10 @@ func TestMigrationThereAndBack(t *testing.T) {
 		f.hasState("helm_release.test", attrs{"ready": "true", "chart_digest": ""})
 		f.hasHistory("deployed")
 
-		changed := strings.Replace(migrationConfig, "a: 1", "a: 2", 1)
-		f.configure(changed)
+		f.write("chart/values.yaml", "edited: true")
 		f.cli(applyNow...)
-		f.switchProvider(testenv.Source, testenv.PeerSource, testenv.PeerVersion, changed)
+		f.contains(f.field("ConfigMap/echo", "data.key"), "edited")
+		f.switchProvider(testenv.Source, testenv.PeerSource, testenv.PeerVersion, migrationConfig)
 		// All that changes is that metadata is no longer marked sensitive.
 		f.cli(applyNow...)
 		f.planIsEmpty()
@@ -126,7 +126,7 @@ func TestImport(t *testing.T) {
 		f.useBinary(cliName, migrationConfig+"import {\nto = helm_release.test\n"+way+"\n}")
 		f.contains(f.cli(applyNow...), "1 imported", "!hidden-pw")
 		f.planIsEmpty()
-		f.hasHistory("deployed")
+		f.hasState("helm_release.test", attrs{"metadata.revision": "1", "metadata.notes": "hello", "metadata.values": `{"a":1,"b":2,"c":"(sensitive value)","z":"last"}`})
 	})
 }
 
@@ -259,4 +259,17 @@ func TestSchemaAcceptsThePeersAndDescribesItself(t *testing.T) {
 			f.Errorf("%s lacks a meaning or a default: %q", path, attribute.Description)
 		}
 	}
+}
+
+func TestImportKeepsWriteOnlyValuesOutOfState(t *testing.T) {
+	f := newFixture(t)
+	f.provider += "\nexperiments = { manifest = true }"
+	f.chart(echo)
+	f.helmInstall("--set=a=public,b=write-only-pw")
+	f.useBinary(cliName, release(set("a=public"), `values_wo = ["b: write-only-pw"]`))
+	for _, args := range [][]string{{"import", "helm_release.test", f.ns + "/app"}, applyNow, applyNow} {
+		f.lacks("the output or the state", f.cli(args...)+f.stateFile(), "write-only-pw")
+	}
+	f.hasState("helm_release.test", attrs{"metadata.values": `{"a":"public"}`, "metadata.revision": "1"})
+	f.planIsEmpty()
 }

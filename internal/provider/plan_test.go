@@ -206,3 +206,14 @@ func TestValuesFilesAsPeopleSaveThem(t *testing.T) {
 		f.equal("the values", body.FindString(f.helm("get", "manifest", "app")), body.FindString(f.helm(flags...)))
 	}})
 }
+
+func TestRepublishedVersionWithAnUnknownValue(t *testing.T) {
+	f := newFixture(t)
+	repository, _, from := f.repository(versioned("1.0.0"))
+	config := func(generation string) string {
+		return "resource \"terraform_data\" \"late\" {\ninput = 1\ntriggers_replace = " + generation + "\n}\n" +
+			remote(from, `version = "1.0.0"`, `set = [{ name = "key", value = terraform_data.late.output }]`)
+	}
+	f.run(step{config: config("1"), then: func() { repository.Add(testenv.Chart{Files: templates(echo)}) }},
+		step{config: config("2"), then: func() { f.hasHistory("deployed") }})
+}

@@ -113,6 +113,9 @@ func (m providerModel) engineSettings(userAgent string) (release.Settings, error
 
 func (m kubernetesModel) connection() (cluster.Connection, error) {
 	insecure, err := parsedOrEnv(m.Insecure.ValueBoolPointer(), "KUBE_INSECURE", strconv.ParseBool)
+	if m.ConfigPath.ValueString() != "" && len(m.ConfigPaths) > 0 {
+		err = errors.New("kubernetes has both config_path and config_paths. Set one of them")
+	}
 	connection := cluster.Connection{
 		ConfigPaths:       m.configPaths(),
 		Context:           textOrEnv(m.ConfigContext, "KUBE_CTX"),

@@ -84,7 +84,7 @@ func kubernetesAttribute() schema.Attribute {
 		MarkdownDescription: "The cluster. Defaults to the `KUBE_*` variables, or else the in-cluster configuration. " +
 			"`KUBECONFIG` and `~/.kube/config` are not read unless they are named here.",
 		Attributes: map[string]schema.Attribute{
-			"config_path": providerText("Path of a kubeconfig. It takes precedence over `config_paths`.", "KUBE_CONFIG_PATH", "none"),
+			"config_path": providerText("Path of a kubeconfig. It conflicts with `config_paths`.", "KUBE_CONFIG_PATH", "none"),
 			"config_paths": schema.ListAttribute{
 				Optional: true, ElementType: types.StringType,
 				MarkdownDescription: fromEnv("Paths of kubeconfigs, merged as kubectl merges them.", "KUBE_CONFIG_PATHS", "none"),

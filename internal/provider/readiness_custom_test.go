@@ -119,25 +119,26 @@ func TestUnreadableIsNeverReadyAndNeverGone(t *testing.T) {
 	})
 }
 
+func theirRelease(arguments string) string {
+	return "data \"helm_release\" \"theirs\" {\n name = \"app\"\n namespace = \"$NS\"\n" + arguments + "\n}"
+}
+
 func TestReleaseDataSource(t *testing.T) {
 	f := newFixture(t)
 	f.chart(deployment("web", "start: 2s"))
-	source := func(arguments string) string {
-		return "data \"helm_release\" \"theirs\" {\n name = \"app\"\n namespace = \"$NS\"\n" + arguments + "\n}"
-	}
 	hasState := func(want attrs) func() { return func() { f.hasState("data.helm_release.theirs", want) } }
 	f.run(
-		step{config: source(""), fails: parts{"The release does not exist"}},
-		step{config: source(waitReady + "\ntimeout = 1"), fails: parts{"Timed out after 1s: the release does not exist"}},
+		step{config: theirRelease(""), fails: parts{"The release does not exist"}},
+		step{config: theirRelease(waitReady + "\ntimeout = 1"), fails: parts{"Timed out after 1s: the release does not exist"}},
 		step{
-			config: source(waitReady), during: func() { f.helmInstall() },
+			config: theirRelease(waitReady), during: func() { f.helmInstall() },
 			then: hasState(attrs{"ready": "true", "status": "deployed", "metadata.chart": "app", "metadata.revision": "1"}),
 		},
 		step{before: func() {
 			f.simulate("web", "state", "CrashLoopBackOff")
 			f.awaitField("Deployment/web", "status.unavailableReplicas", "1")
-		}, config: source(""), then: hasState(attrs{"ready": "false", "health.unready.0.reason": "CrashLoopBackOff"})},
-		step{config: source(`readiness = { ignore = [{ kind = "Deployment" }] }`), then: hasState(attrs{"ready": "true"})},
+		}, config: theirRelease(""), then: hasState(attrs{"ready": "false", "health.unready.0.reason": "CrashLoopBackOff"})},
+		step{config: theirRelease(`readiness = { ignore = [{ kind = "Deployment" }] }`), then: hasState(attrs{"ready": "true"})},
 	)
 }
 
@@ -157,4 +158,13 @@ func TestChartTests(t *testing.T) {
 		config: release("run_tests = true", "atomic = true", set("key=two", "state=fail")), fails: parts{"The test smoke", "| expected 200", "rolled back"},
 		then: func() { f.has("ConfigMap/settings", "data.key", "one") },
 	})
+}
+
+func TestDataSourceDoesNotTakeAFailedReleaseForReady(t *testing.T) {
+	f := newFixture(t)
+	f.chart(settings, failingCheck)
+	if f.helmCommand("helm", "install", "app", "$DIR/chart", "--set=fail=true").Run() == nil {
+		f.Fatal("the install succeeded")
+	}
+	f.run(step{config: theirRelease(waitReady + "\ntimeout = 2"), fails: parts{"the release is failed"}})
 }

@@ -238,3 +238,25 @@ func TestOneWaitHoldsUpNoOther(t *testing.T) {
 		state: attrs{"ready": "true"},
 	})
 }
+
+func TestOldDeadlineDoesNotFailTheUpgradeThatMendsIt(t *testing.T) {
+	f := newFixture(t)
+	f.chart(settings, workload("Deployment", "web", "progressDeadlineSeconds: 1", starting))
+	watching := f.noticeRequest(func(r *http.Request) bool { return r.URL.Query().Has("watch") })
+	f.run(step{config: release(noWait), then: func() { f.awaitField("Deployment/web", "status.conditions.1.reason", "ProgressDeadlineExceeded") }}, step{
+		config: release(waitReady, set("key=mended")), state: attrs{"ready": "true"}, during: func() {
+			watching()
+			f.simulate("web", "state", "run")
+		},
+	})
+}
+
+func TestStuckStatefulSetSaysWhatToDo(t *testing.T) {
+	f := newFixture(t)
+	f.chart(workload("StatefulSet", "db", "", stateFromValues))
+	f.run(
+		step{config: release(noWait, set("state=ImagePullBackOff")), then: func() { f.awaitPods("db", 1, "ImagePullBackOff") }},
+		step{config: release(noWait), then: func() { f.awaitField("StatefulSet/db", "status.observedGeneration", "2") }},
+		step{config: release(waitReady, "timeout = 1", noDeletionWait), fails: parts{"pod db-0", "earlier revision", "delete it"}},
+	)
+}

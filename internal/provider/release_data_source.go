@@ -31,7 +31,7 @@ func (d *releaseDataSource) Configure(_ context.Context, req datasource.Configur
 func (d *releaseDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
 	described, common := observedAttributes(), chartAttributes()
 	described["name"], described["namespace"] = common["name"], common["namespace"]
-	described["wait_ready"] = optionalBool("Wait until the release exists and every object is ready. Without it, a release that does not exist is an error.", "`false`")
+	described["wait_ready"] = optionalBool("Wait until the release is deployed and every object is ready. Without it, a release that does not exist is an error.", "`false`")
 	described["timeout"] = optionalCount("Seconds allowed for `wait_ready`. `0` is no limit.", defaultTimeout)
 	attributes := forDataSource(described)
 	attributes["namespace"] = filledIn(attributes["namespace"])

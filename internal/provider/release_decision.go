@@ -57,7 +57,7 @@ func (c *change) decide(ctx context.Context) error {
 	c.answer = inputs
 	policy := c.want.driftPolicy()
 	switch {
-	case c.have.Status.ValueString() != release.StatusDeployed || c.private.Unrecorded:
+	case c.have.Status.ValueString() != release.StatusDeployed || c.private.Unrecorded || c.private.Unapplied:
 		c.answer = helmRuns
 	case !policy.Correct || !c.config.known("drift"):
 	case c.config.differ(c.prior, "drift") && !reflect.DeepEqual(policy, c.have.driftPolicy()):
@@ -80,7 +80,7 @@ func (c *change) compareInputs(ctx context.Context) (answer, error) {
 	want, have := c.want, c.have
 	newRevision := want.SetWORevision != have.SetWORevision || want.ValuesWORevision != have.ValuesWORevision
 	if newRevision && (c.private.HasWriteOnly || c.hasWriteOnly()) ||
-		!reflect.DeepEqual(want.postRender(), have.postRender()) ||
+		!reflect.DeepEqual(want.postRender(), have.postRender()) || edited(c.private.ScriptDigest, want.postRender().ScriptDigest()) ||
 		!maps.Equal(textMap(want.Labels), textMap(have.Labels)) ||
 		want.Description.ValueString() != "" && want.Description != have.Description ||
 		have.reusesValues() && !want.reusesValues() {
@@ -99,6 +99,9 @@ func (c *change) compareInputs(ctx context.Context) (answer, error) {
 	}
 	return helmRuns, nil
 }
+
+// edited compares digests, of which an empty one says nothing.
+func edited(before, now string) bool { return before != "" && now != "" && before != now }
 
 func (c *change) hasWriteOnly() bool {
 	return len(c.want.SetWO)+len(c.want.ValuesWO) > 0 || !c.config.known(writeOnlyArguments...)
@@ -153,7 +156,11 @@ func (c *change) compareChart(ctx context.Context, inputs answer) error {
 	}
 	same := c.chart.Digest == c.have.ChartDigest.ValueString()
 	if c.have.ChartDigest.IsNull() {
-		same = c.private.TemplatesDigest == "" || c.private.TemplatesDigest == c.chart.TemplatesDigest
+		same = !edited(c.private.TemplatesDigest, c.chart.TemplatesDigest) && !edited(c.private.LocalDigest, c.chart.Digest)
+	}
+	// A version that was published again is installed only if Helm does run.
+	if settled && !same && c.answer == helmMayRun {
+		c.chart = nil
 	}
 	if !settled && (!same || c.chart.Name != deployed.Chart.ValueString() || c.chart.Version != deployed.Version.ValueString()) {
 		c.answer = helmRuns
@@ -192,6 +199,9 @@ func (s *shared) resolve(ctx context.Context, source chart.Source) (*chart.Chart
 func (c *change) spec() (release.Spec, error) {
 	spec := c.want.spec(c.diags)
 	spec.Memory, spec.WithManifest, spec.Chart = c.private.Memory, c.manifest, c.chart
+	if c.private.Imported {
+		spec.Memory.Marks = nil // The import hid everything, and the configuration knows better.
+	}
 	merged, err := c.want.merged()
 	if err != nil {
 		return spec, err

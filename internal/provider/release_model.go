@@ -3,8 +3,6 @@ package provider
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"fmt"
 	"slices"
 	"time"
 
@@ -194,43 +192,4 @@ func deadline(ctx context.Context, limit func(context.Context, time.Duration) (t
 		return time.Time{}
 	}
 	return time.Now().Add(duration)
-}
-
-// private is what a resource keeps in state that is none of the user's concern.
-type private struct {
-	release.Memory
-	// Imported means that the inputs in state say nothing of the release yet.
-	Imported     bool `json:"imported,omitempty"`
-	Unrecorded   bool `json:"unrecorded,omitempty"`
-	HasWriteOnly bool `json:"has_write_only,omitempty"`
-	// TemplatesDigest stands in for chart_digest while that is null.
-	TemplatesDigest string `json:"templates_digest,omitempty"`
-}
-
-const privateKey = "release"
-
-// privateData is the framework's, whose type is internal to it.
-type privateData interface {
-	GetKey(ctx context.Context, key string) ([]byte, diag.Diagnostics)
-	SetKey(ctx context.Context, key string, value []byte) diag.Diagnostics
-}
-
-func loadPrivate(ctx context.Context, data privateData, diags *diag.Diagnostics) private {
-	var loaded private
-	content, problems := data.GetKey(ctx, privateKey)
-	if diags.Append(problems...); len(content) > 0 {
-		if err := json.Unmarshal(content, &loaded); err != nil {
-			diags.AddError("Unreadable private state", fmt.Sprintf("%s. Remove the resource from state and import it again.", err))
-		}
-	}
-	return loaded
-}
-
-func (p private) save(ctx context.Context, data privateData, diags *diag.Diagnostics) {
-	content, _ := json.Marshal(p) // Plain fields always encode.
-	diags.Append(data.SetKey(ctx, privateKey, content)...)
-}
-
-func privateOf(state *release.State) private {
-	return private{Memory: state.Memory, Unrecorded: state.Unrecorded, HasWriteOnly: state.HasWriteOnly, TemplatesDigest: state.TemplatesDigest}
 }

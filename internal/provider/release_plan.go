@@ -106,6 +106,9 @@ func (c *change) planUpdate(ctx context.Context) error {
 	}
 	c.keepComputed()
 	if c.answer == helmRests {
+		if c.private.Imported && c.private.HasWriteOnly {
+			c.planImportedValues()
+		}
 		if c.planned.differ(c.prior, "readiness", "wait_ready", "drift") {
 			c.planned.setUnknown("ready", "health", "drifted")
 		}
@@ -122,6 +125,21 @@ func (c *change) planUpdate(ctx context.Context) error {
 	return nil
 }
 
+// planImportedValues has the apply fill in what the import hid for want of a configuration.
+func (c *change) planImportedValues() {
+	metadata := *c.have.Metadata
+	metadata.Notes, metadata.Values = types.StringUnknown(), types.StringUnknown()
+	c.planned.set("metadata", metadata.value())
+	c.planObservations()
+}
+
+func (c *change) planObservations() {
+	c.planned.setUnknown("ready", "health", "drifted", "manifest", "resources")
+	if !c.manifest && !c.manifestUnknown {
+		c.planned.setNull("manifest", "resources")
+	}
+}
+
 func (c *change) valuesKnown() bool {
 	return c.config.known(slices.Concat(valueArguments, writeOnlyArguments)...)
 }
@@ -129,10 +147,8 @@ func (c *change) valuesKnown() bool {
 // planRevision may make known only what will hold whether or not Helm runs in the end.
 func (c *change) planRevision() {
 	c.planned.set("status", types.StringValue(release.StatusDeployed))
-	c.planned.setUnknown("ready", "health", "drifted", "chart_digest", "manifest", "resources")
-	if !c.manifest && !c.manifestUnknown {
-		c.planned.setNull("manifest", "resources")
-	}
+	c.planned.setUnknown("chart_digest")
+	c.planObservations()
 	pinned := c.chart != nil && (c.answer != helmMayRun || !c.have.ChartDigest.IsNull())
 	if pinned {
 		c.planned.set("chart_digest", types.StringValue(c.chart.Digest))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
@@ -65,7 +66,7 @@ func (r *releaseResource) Create(ctx context.Context, req resource.CreateRequest
 	}
 	if state != nil {
 		resp.State.Raw = c.applied(req.Plan.Raw, state)
-		privateOf(state).save(ctx, resp.Private, &resp.Diagnostics)
+		c.appliedPrivate(state).save(ctx, resp.Private, &resp.Diagnostics)
 		setIdentity(ctx, resp.Identity, state.Owner, &resp.Diagnostics)
 	}
 }
@@ -151,9 +152,10 @@ func (r *releaseResource) Read(ctx context.Context, req resource.ReadRequest, re
 			refreshed.set("chart", types.StringValue(state.Chart))
 			refreshed.set("version", types.StringValue(state.Version))
 		}
-		updated := privateOf(state)
-		updated.Imported = private.Imported
-		updated.save(ctx, resp.Private, &resp.Diagnostics)
+		if have.ChartDigest.IsNull() && private.LocalDigest == "" && !private.Imported {
+			private.LocalDigest = r.charts.LocalDigest(ctx, have.source())
+		}
+		private.with(state).save(ctx, resp.Private, &resp.Diagnostics)
 		if !spec.Drift.Correct {
 			c.warnOfDrift(state.Drifted)
 		}
@@ -170,7 +172,9 @@ func (m *releaseModel) readSpec(private private, diags *diag.Diagnostics) releas
 	if m.Ready.IsNull() && m.Metadata != nil {
 		spec.Memory.Revision, spec.Memory.DeployedAt = int(m.Metadata.Revision.ValueInt64()), m.Metadata.LastDeployed.ValueInt64()
 	}
-	hasWriteOnly := !m.SetWORevision.IsNull() || !m.ValuesWORevision.IsNull()
+	// With set_wo, hashicorp/helm shows no values at all. After an import, any value may be one.
+	hasWriteOnly := !m.SetWORevision.IsNull() || !m.ValuesWORevision.IsNull() || private.Imported ||
+		m.Ready.IsNull() && m.Metadata != nil && m.Metadata.Values.ValueString() == "{}"
 	if len(m.SetSensitive) > 0 || hasWriteOnly {
 		if merged, err := m.visibleValues(); err == nil {
 			if spec.Marks = merged.Marks; hasWriteOnly {
@@ -201,6 +205,9 @@ func (r *releaseResource) Update(ctx context.Context, req resource.UpdateRequest
 	c.private = loadPrivate(ctx, req.Private, &resp.Diagnostics)
 	setIdentity(ctx, resp.Identity, c.release, &resp.Diagnostics)
 	if c.have.Status.ValueString() == release.StatusUninstalling {
+		// A failed pre-delete hook may yet bring the release back, as it was.
+		c.private.Unapplied = c.private.Unapplied || c.planned.differ(c.prior, slices.Concat(valueArguments, otherInputs)...)
+		c.private.save(ctx, resp.Private, &resp.Diagnostics)
 		resp.State.Raw = req.Plan.Raw
 		return
 	}
@@ -220,7 +227,7 @@ func (r *releaseResource) Update(ctx context.Context, req resource.UpdateRequest
 		if c.answer != helmRuns {
 			state.Status = c.have.Status.ValueString()
 		}
-		resp.State.Raw, c.private = c.applied(req.Plan.Raw, state), privateOf(state)
+		resp.State.Raw, c.private = c.applied(req.Plan.Raw, state), c.appliedPrivate(state)
 	}
 	c.private.save(ctx, resp.Private, &resp.Diagnostics)
 }

@@ -73,7 +73,8 @@ func optionalCount(description string, otherwise int64) schema.Int64Attribute {
 
 func storedCount(description string, otherwise int64) schema.Int64Attribute {
 	attribute := optionalCount(description, otherwise)
-	attribute.Computed, attribute.Default = true, int64default.StaticInt64(otherwise)
+	// As in hashicorp/helm, a negative number is accepted. It means what zero does.
+	attribute.Computed, attribute.Default, attribute.Validators = true, int64default.StaticInt64(otherwise), nil
 	return attribute
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/datasource/timeouts"
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
@@ -58,8 +59,8 @@ func (d *templateDataSource) Schema(ctx context.Context, _ datasource.SchemaRequ
 		"disable_webhooks":      optionalBool("Leave the hooks out of the output.", "`false`"),
 		"render_subchart_notes": optionalBool("Include the subcharts' notes.", "`false`"),
 		"validate":              optionalBool("Render with the cluster's capabilities, and check that it serves every kind and that no object belongs to someone else.", "`false`"),
-		"timeout":               optionalCount("Seconds allowed for fetching and rendering. `0` is no limit.", defaultTimeout),
-		"version":               optionalText("A version or a range.", "the newest, which it is then set to", validVersion),
+		"timeout":               storedCount("Seconds allowed for fetching and rendering. `0` is no limit.", defaultTimeout),
+		"version":               optionalText("A version or a range.", "the newest, which it is then set to"),
 	})
 	attributes := forDataSource(described)
 	attributes["namespace"], attributes["version"] = filledIn(attributes["namespace"]), filledIn(attributes["version"])
@@ -138,11 +139,19 @@ func (d *templateDataSource) render(ctx context.Context, config *templateModel, 
 	defer cancelWhole()
 	ctx, cancel := cluster.WithTimeout(ctx, spec.Timeout)
 	defer cancel()
-	if spec.Chart, err = d.resolve(ctx, config.source()); err != nil {
+	source := config.source()
+	if d.charts.Local(source) {
+		source.Version = ""
+	}
+	if spec.Chart, err = d.resolve(ctx, source); err != nil {
 		return nil, err
 	}
+	if err := config.source().Admits(spec.Chart); err != nil && source.Version == "" {
+		c.warn("was rendered from another version", sentence(err.Error()))
+	}
 	return d.engine.Template(ctx, *spec, release.TemplateOptions{
-		KubeVersion: config.KubeVersion.ValueString(), APIVersions: texts(config.APIVersions), ShowOnly: texts(config.ShowOnly),
+		KubeVersion: config.KubeVersion.ValueString(), APIVersions: texts(config.APIVersions),
+		ShowOnly:    slices.DeleteFunc(texts(config.ShowOnly), func(pattern string) bool { return pattern == "" }),
 		IncludeCRDs: config.IncludeCRDs.ValueBool(), IsUpgrade: config.IsUpgrade.ValueBool(),
 		SkipTests: config.SkipTests.ValueBool(), Validate: config.Validate.ValueBool(),
 	}, c.Report)

@@ -24,7 +24,8 @@ func TestTemplateNeedsNoCluster(t *testing.T) {
 		`set_sensitive = [{ name = "d", value = "4" }]`, `set_wo = [{ name = "e", value = "5" }]`) +
 		template("tuned", `kube_version = "1.29.0"`, `api_versions = ["extra/v1"]`, "is_upgrade = true", "include_crds = true", "skip_tests = true") +
 		template("narrow", `show_only = ["templates/f*.yaml"]`, `postrender = { binary_path = "sed", args = ["s/false/no/g"] }`) +
-		template("hookless", "disable_webhooks = true"),
+		template("hookless", "disable_webhooks = true", `version = "2.0.0"`, `show_only = [""]`, "wait = true"),
+		warns: parts{"rendered from another version"},
 		then: func() {
 			f.hasState("data.helm_template.plain", attrs{"notes": "hello", "crds.#": "1", "version": "1.0.0", "id": "app"})
 			f.contains(output("plain", "manifests.templates/echo.yaml"), `{\"a\":1,\"b\":2,\"c\":[3],\"d\":4,\"e\":5}`)

@@ -78,7 +78,7 @@ func (op *operation) legacyCRDs(ctx context.Context, loaded *helmchart.Chart, tr
 	if err != nil {
 		return nil, err
 	}
-	files, err := engine.RenderWithClient(loaded, scope, op.RESTConfig())
+	files, err := engine.RenderWithClient(loaded, scope, op.RESTConfig(ctx))
 	if err != nil {
 		return nil, err
 	}

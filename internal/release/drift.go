@@ -20,7 +20,7 @@ const (
 	managedByPath = "/metadata/labels/app.kubernetes.io~1managed-by"
 )
 
-func (op *operation) drift(ctx context.Context, r *record, subjects []*cluster.Subject, foreignRevision bool) []Drift {
+func (op *operation) drift(ctx context.Context, subjects []*cluster.Subject, accepted []string, foreignRevision bool) []Drift {
 	var found []Drift
 	self := &manifest.Object{}
 	self.SetKind(releaseKind)
@@ -41,7 +41,7 @@ func (op *operation) drift(ctx context.Context, r *record, subjects []*cluster.S
 		case gone:
 			found = append(found, Drift{Ref: op.masked(subject.Ref), Change: DriftDeleted})
 		case subject.Served:
-			if paths := op.editedPaths(ctx, r, subject, subjects); len(paths) > 0 {
+			if paths := op.editedPaths(ctx, subject, subjects, accepted); len(paths) > 0 {
 				found = append(found, Drift{Ref: op.masked(subject.Ref), Change: DriftEdited, Paths: paths})
 			}
 		}
@@ -60,16 +60,14 @@ func (op *operation) ignoredPaths(o *manifest.Object) (paths []string, whole boo
 	return paths, whole
 }
 
-func (op *operation) editedPaths(ctx context.Context, r *record, subject *cluster.Subject, siblings []*cluster.Subject) []string {
+func (op *operation) editedPaths(ctx context.Context, subject *cluster.Subject, siblings []*cluster.Subject, accepted []string) []string {
 	ignored, _ := op.ignoredPaths(subject.Desired)
 	var paths []string
 	for _, d := range manifest.Drift(subject.Desired, subject.Live) {
 		switch {
 		case d.Path == managedByPath && d.To == manifest.ManagedByHelm:
 		case slices.ContainsFunc(ignored, func(prefix string) bool { return manifest.Under(d.Path, prefix) }):
-		case slices.Contains(r.Ours.Accepted, differenceDigest(subject, d)):
-		// A revision by another tool has no accepted differences, but the API server knows who set what.
-		case !r.ours() && d.To != nil && manifest.OwnerOf(subject.Live) == op.spec.Owner && !manifest.EditedByOthers(subject.Live):
+		case slices.Contains(accepted, differenceDigest(subject, d)):
 		case d.Path == replicasPath && op.autoscaled(ctx, subject, siblings):
 		default:
 			paths = append(paths, op.Text(d.Path))
@@ -112,15 +110,38 @@ func (op *operation) pathsToLeave(ctx context.Context, subject *cluster.Subject,
 // acceptedDifferences are those in the API server's very answer to a write:
 // an admission webhook's changes, or a field that a CRD's schema drops. No
 // upgrade can remove them, so they are not drift for as long as they keep their value.
-func acceptedDifferences(subjects []*cluster.Subject, h *history) []string {
-	var earlier, accepted []string
-	for _, r := range h.applied {
-		earlier = append(earlier, r.Ours.Accepted...)
+func (r *revision) acceptedDifferences() []string {
+	earlier, accepted := slices.Clone(r.spec.Memory.Accepted), []string{}
+	for _, applied := range r.history.applied {
+		earlier = append(earlier, applied.Ours.Accepted...)
 	}
-	for _, subject := range subjects {
+	for _, subject := range r.subjects {
 		for _, d := range manifest.Drift(subject.Desired, subject.Live) {
 			if digest := differenceDigest(subject, d); subject.Written || slices.Contains(earlier, digest) {
 				accepted = append(accepted, digest)
+			}
+		}
+	}
+	return accepted
+}
+
+// accepted returns a revision's accepted differences. Those of another tool's
+// are judged when it is first seen, by who the API server says set each field.
+func (op *operation) accepted(r *record, subjects []*cluster.Subject) (accepted []string) {
+	if r.Ours.Accepted != nil {
+		return r.Ours.Accepted
+	}
+	if op.spec.Memory.Compared == r.Version {
+		return op.spec.Memory.Accepted
+	}
+	for _, subject := range subjects {
+		if subject.Live == nil || manifest.OwnerOf(subject.Live) != op.spec.Owner {
+			continue
+		}
+		for _, d := range manifest.Drift(subject.Desired, subject.Live) {
+			// Nobody owns a field that is not there, and only in a spec does the API server drop any.
+			if !manifest.SetByOthers(subject.Live, d.Path) && (d.To != nil || manifest.Under(d.Path, "/spec")) {
+				accepted = append(accepted, differenceDigest(subject, d))
 			}
 		}
 	}

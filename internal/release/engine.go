@@ -113,11 +113,12 @@ func (op *operation) overtime() (context.Context, context.CancelFunc) {
 
 // lastWrite is for recording how an operation ended, which nothing may prevent.
 func (op *operation) lastWrite() (context.Context, context.CancelFunc) {
-	limit := time.Minute
-	if op.caller.Err() != nil {
-		limit = afterInterrupt
+	ctx, cancel := context.WithTimeout(cluster.Urgent(context.WithoutCancel(op.caller)), time.Minute)
+	stop := context.AfterFunc(op.caller, func() { time.AfterFunc(afterInterrupt, cancel) })
+	return ctx, func() {
+		stop()
+		cancel()
 	}
-	return context.WithTimeout(cluster.Urgent(context.WithoutCancel(op.caller)), limit)
 }
 
 // parse reads each manifest once, although Helm asks for it up to three times.

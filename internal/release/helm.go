@@ -1,11 +1,9 @@
 package release
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"os/exec"
 	"slices"
 	"time"
 
@@ -64,7 +62,7 @@ func (op *operation) helmConfig(client *helmClient, records *helmStorage) *actio
 			op.Log("helm: " + fmt.Sprintf(format, args...))
 		}
 	}
-	return &action.Configuration{RESTClientGetter: restGetter{op.Client}, KubeClient: client, Releases: &storage.Storage{Driver: records, Log: log}, Log: log}
+	return &action.Configuration{RESTClientGetter: restGetter{op.RESTConfig(client.ctx)}, KubeClient: client, Releases: &storage.Storage{Driver: records, Log: log}, Log: log}
 }
 
 // capabilities are as they were no earlier than the start of the operation if fresh is set.
@@ -91,35 +89,15 @@ func (op *operation) capabilities(ctx context.Context, fresh bool) (*chartutil.C
 
 // restGetter serves `lookup` and recreate_pods. Helm asks for discovery only
 // to find the capabilities and to install crds/, both of which are done for it.
-type restGetter struct{ client *cluster.Client }
+type restGetter struct{ config *rest.Config }
 
-func (g restGetter) ToRESTConfig() (*rest.Config, error) { return g.client.RESTConfig(), nil }
+func (g restGetter) ToRESTConfig() (*rest.Config, error) { return rest.CopyConfig(g.config), nil }
 
 func (restGetter) ToDiscoveryClient() (discovery.CachedDiscoveryInterface, error) {
 	return nil, errors.ErrUnsupported
 }
 
 func (restGetter) ToRESTMapper() (meta.RESTMapper, error) { return nil, errors.ErrUnsupported }
-
-// postRenderer is Helm's, but can be interrupted.
-type postRenderer struct {
-	PostRender
-	ctx context.Context
-}
-
-func (p postRenderer) Run(rendered *bytes.Buffer) (*bytes.Buffer, error) {
-	var output, complaints bytes.Buffer
-	hadObjects := len(bytes.TrimSpace(rendered.Bytes())) > 0
-	command := exec.CommandContext(p.ctx, p.Path, p.Args...)
-	command.Stdin, command.Stdout, command.Stderr, command.WaitDelay = rendered, &output, &complaints, time.Second
-	if err := command.Run(); err != nil {
-		return nil, fmt.Errorf("%s: %w\n%s", p.Path, err, &complaints)
-	}
-	if hadObjects && len(bytes.TrimSpace(output.Bytes())) == 0 {
-		return nil, fmt.Errorf("%s printed nothing, which would delete every object of the release", p.Path)
-	}
-	return &output, nil
-}
 
 // ValidateName returns why Helm would refuse a release name, or nil.
 func ValidateName(name string) error { return chartutil.ValidateReleaseName(name) }

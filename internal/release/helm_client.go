@@ -54,7 +54,7 @@ func (c *helmClient) explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	return cmp.Or(c.cause, err)
+	return cmp.Or(c.cause, context.Cause(c.ctx), err)
 }
 
 // Build only parses. Kinds are looked up when their objects are about to be

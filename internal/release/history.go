@@ -49,6 +49,7 @@ func (op *operation) loadRecord(ctx context.Context, version int) (*record, erro
 func (op *operation) marksOf(r *record) values.Marks {
 	marks := r.marks()
 	marks.Add(op.spec.Marks)
+	marks.Add(op.spec.Memory.Marks)
 	if op.spec.Explained != nil && !r.ours() && len(r.marks()) == 0 {
 		marks.Add(values.Unexplained(r.Config, op.spec.Explained))
 	}

@@ -78,26 +78,34 @@ func (h *hookRunner) prepare(ctx context.Context, hook *helmrelease.Hook) ([]*cl
 			return nil, err
 		}
 	}
-	subjects, err := h.op.Locate(ctx, objects, nil)
+	subjects, err := h.op.LocateLatecomers(ctx, objects)
 	for _, subject := range subjects {
 		subject.Absent = true
 	}
 	return subjects, err
 }
 
-// occupied deals with a hook object that an earlier run left. Helm fails on
-// one, and then on every later attempt.
+// occupied deals with an object that is in a hook's way. Helm fails on one, and then on every later attempt.
 func (h *hookRunner) occupied(ctx context.Context, hook *helmrelease.Hook, subject *cluster.Subject) (update bool, err error) {
+	subject.Absent = false
 	switch kind := subject.Key().GroupKind; {
 	case kind == manifest.CRD:
 		return true, prepareCRDUpdate(subject)
-	case !h.op.isOurHook(subject.Live):
-		return false, errors.New("it already exists, and is not a hook of this release")
-	case kind == manifest.Job || kind == manifest.Pod || slices.Contains(hook.DeletePolicies, helmrelease.HookSucceeded):
+	case kind == manifest.Namespace:
+		return false, nil
+	case !h.op.isOurHook(subject.Live) && h.op.mayAdopt(subject.Live) != nil:
+		return false, errors.New("it already exists, and is not a hook of this release. Set take_ownership to let the hook replace it")
+	case replaceable(subject) && (manifest.RunsOnce(subject.Live) || slices.Contains(hook.DeletePolicies, helmrelease.HookSucceeded)):
 		return false, h.remove(ctx, []*cluster.Subject{subject})
 	}
-	// The chart means it to last, and it may hold data.
-	return false, nil
+	// It is meant to last, and may hold data. If the chart asks for it afresh, it is updated in place.
+	return len(hook.DeletePolicies) == 0 || slices.Contains(hook.DeletePolicies, helmrelease.HookBeforeHookCreation), nil
+}
+
+// replaceable reports whether a hook's earlier copy may be deleted. A CRD or a namespace would take its contents with it.
+func replaceable(s *cluster.Subject) bool {
+	kind := s.Key().GroupKind
+	return s.Live != nil && kind != manifest.CRD && kind != manifest.Namespace && (!manifest.MarkedKeep(s.Live) || manifest.RunsOnce(s.Live))
 }
 
 func (op *operation) isOurHook(live *manifest.Object) bool {
@@ -121,19 +129,20 @@ func (h *hookRunner) delete(ctx context.Context, hook *helmrelease.Hook) error {
 			return err
 		}
 	}
-	subjects, ok := h.created[hook]
-	if !ok {
-		var err error
-		if subjects, err = h.op.hookObjects(ctx, hook); err != nil {
-			return hookError(hook, err)
-		}
+	if subjects, ok := h.created[hook]; ok {
+		return hookError(hook, h.remove(ctx, cluster.Filter(subjects, func(s *cluster.Subject) bool { return s.Absent && s.Key().GroupKind != manifest.CRD })))
 	}
-	return hookError(hook, h.remove(ctx, subjects))
+	// Helm deletes whatever has the name. Releases do share hooks, but nothing else is a hook's to delete.
+	subjects, err := h.op.hookObjects(ctx, hook)
+	if err == nil {
+		err = h.remove(ctx, cluster.Filter(subjects, func(s *cluster.Subject) bool {
+			return replaceable(s) && (manifest.Annotation(s.Live, manifest.HookAnnotation) != "" || h.op.mayAdopt(s.Live) == nil)
+		}))
+	}
+	return hookError(hook, err)
 }
 
 func (h *hookRunner) remove(ctx context.Context, subjects []*cluster.Subject) error {
-	// A CRD's instances would go with it.
-	subjects = cluster.Filter(subjects, func(s *cluster.Subject) bool { return s.Live != nil && s.Key().GroupKind != manifest.CRD })
 	ctx, cancel := cluster.WithTimeout(ctx, h.op.spec.Timeout)
 	defer cancel()
 	if err := h.op.Remove(ctx, subjects, cluster.Deletion{}); err != nil {

@@ -56,6 +56,7 @@ func (op *operation) install(ctx context.Context, h *history) (*State, error) {
 	}
 	failure := &Failure{Cause: cause, Outcome: Untouched}
 	if r.lease == nil {
+		failure.Stays = op.folderCRDs(r.servedCRDs)
 		return nil, failure
 	}
 	defer r.lease.stop()

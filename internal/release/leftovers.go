@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	helmrelease "helm.sh/helm/v3/pkg/release"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -142,7 +143,10 @@ func (t *teardown) removeHookObjects(ctx context.Context) error {
 	return t.remove(ctx, cluster.Filter(subjects, func(s *cluster.Subject) bool {
 		// These hold other things, which nothing has screened.
 		kind := s.Key().GroupKind
-		return kind != manifest.CRD && kind != manifest.Namespace && !manifest.MarkedKeep(s.Live)
+		// We mark the hooks that we make, so on a release of ours only `helm test` leaves one of its hooks unmarked.
+		certain := manifest.Annotation(s.Live, hookOfAnnotation) != "" || !t.history.latest.ours() ||
+			strings.Contains(manifest.Annotation(s.Live, manifest.HookAnnotation), string(helmrelease.HookTest))
+		return kind != manifest.CRD && kind != manifest.Namespace && !manifest.MarkedKeep(s.Live) && certain
 	}))
 }
 
@@ -164,12 +168,17 @@ func (op *operation) bystanders(ctx context.Context, records ...*record) []strin
 				names = append(names, crdNames(objects)...)
 			}
 		}
-		for _, name := range names {
-			if !op.spec.SkipCRDs {
-				lines = append(lines, manifest.CRD.Kind+" "+name+": from crds/")
-			}
-		}
+		lines = append(lines, op.folderCRDs(names)...)
 	}
 	slices.Sort(lines)
 	return slices.Compact(lines)
+}
+
+func (op *operation) folderCRDs(names []string) (lines []string) {
+	for _, name := range names {
+		if !op.spec.SkipCRDs {
+			lines = append(lines, manifest.CRD.Kind+" "+name+": from crds/")
+		}
+	}
+	return lines
 }

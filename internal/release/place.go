@@ -61,23 +61,35 @@ func (r *revision) survey(ctx context.Context, rendered *helmrelease.Release) er
 }
 
 // claim checks that the objects that are new to the release can be its own, and returns those that already exist.
-func (op *operation) claim(ctx context.Context, subjects []*cluster.Subject) (adopted []string, err error) {
+func (r *revision) claim(ctx context.Context, subjects []*cluster.Subject) (adopted []string, err error) {
 	var problems []string
 	for _, subject := range subjects {
 		if err := subject.Unserved(); err != nil {
 			problems = append(problems, err.Error())
 		}
 	}
-	newcomers := cluster.Filter(subjects, func(s *cluster.Subject) bool { return s.Served && len(s.Earlier) == 0 })
-	if err := op.Read(ctx, newcomers...); err != nil {
+	// A failed revision may have rendered an object without ever making it.
+	proven := map[manifest.Key]bool{}
+	if r.history.everDeployed() {
+		located, err := r.locate(ctx, r.history.applied[0].Manifest)
+		if err != nil {
+			return nil, err
+		}
+		for _, subject := range located {
+			proven[subject.Key()] = true
+		}
+	}
+	newcomers := cluster.Filter(subjects, func(s *cluster.Subject) bool { return s.Served && !proven[s.Key()] })
+	if err := r.Read(ctx, newcomers...); err != nil {
 		return nil, err
 	}
 	for _, subject := range newcomers {
-		if subject.Absent = subject.Live == nil || subject.Terminating(); subject.Absent {
+		subject.Absent = subject.Live == nil || subject.Terminating()
+		if subject.Absent || len(subject.Earlier) > 0 && manifest.OwnerOf(subject.Live) == r.spec.Owner {
 			continue
 		}
 		adopted = append(adopted, objectID(subject.Ref))
-		if err := op.mayAdopt(subject.Live); err != nil {
+		if err := r.mayAdopt(subject.Live); err != nil {
 			problems = append(problems, subject.Ref.String()+": "+err.Error())
 		}
 	}
@@ -142,11 +154,14 @@ func (r *revision) place(ctx context.Context) error {
 	if r.placed {
 		return nil
 	}
+	if err := r.retire(ctx); err != nil {
+		return err
+	}
 	if err := r.applier.Apply(ctx, r.subjects, r.applyPolicy(r.subjects)); err != nil {
 		return err
 	}
 	r.placed = true
-	r.lease.Ours.Accepted = acceptedDifferences(r.subjects, r.history)
+	r.lease.Ours.Accepted = r.acceptedDifferences()
 	verdict, err := r.screen(ctx, r.obsolete, screening{
 		adopted: r.history.adopted(), staying: r.subjects, automatic: r.verb == rollingBack, keepOwnNamespace: true,
 	})

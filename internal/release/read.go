@@ -51,11 +51,11 @@ func (e *Engine) Await(ctx context.Context, spec Spec, report *cluster.Report) (
 			}
 			obstacle := ErrNotFound
 			switch h.situation() {
-			case deployed, failed:
+			case deployed:
 				if state, obstacle = op.awaitRevision(ctx, h); !errors.Is(obstacle, errSuperseded) {
 					return obstacle
 				}
-			case pending, uninstalling:
+			case failed, pending, uninstalling:
 				obstacle = fmt.Errorf("the release is %s", h.latest.Info.Status)
 			case absent:
 			}
@@ -129,6 +129,9 @@ func (op *operation) describe(ctx context.Context, r *record, subjects []*cluste
 		Memory: op.spec.Memory, TemplatesDigest: chart.TemplatesDigest(r.Chart),
 	}
 	state.Memory.Deployed = state.Memory.Deployed || state.Status == StatusDeployed
+	if !r.ours() {
+		state.Memory.Marks = marks
+	}
 	if !state.HasWriteOnly {
 		state.Notes = &r.Info.Notes
 		if op.spec.WithManifest {
@@ -143,7 +146,8 @@ func (op *operation) describe(ctx context.Context, r *record, subjects []*cluste
 	moved := r.Version != state.Memory.Revision || r.Info.LastDeployed.Unix() != state.Memory.DeployedAt
 	state.Unrecorded = moved && r.ours() && r.Labels[instanceLabel] == state.Memory.Instance
 	if op.spec.Drift.Detect && state.Status == StatusDeployed {
-		state.Drifted = op.drift(ctx, r, subjects, moved && !state.Unrecorded)
+		state.Memory.Accepted, state.Memory.Compared = op.accepted(r, subjects), r.Version
+		state.Drifted = op.drift(ctx, subjects, state.Memory.Accepted, moved && !state.Unrecorded)
 	}
 	op.warnOfIdleSelectors(subjects)
 	return state, findings

@@ -44,7 +44,7 @@ type annex struct {
 	// Adopted are the objects that existed before a revision that has not succeeded.
 	Adopted []string `json:"adopted,omitempty"`
 	// Accepted are digests of the differences that the API server itself made to what was written.
-	Accepted []string `json:"accepted,omitempty"`
+	Accepted []string `json:"accepted,omitzero"`
 	// CRDs names those from crds/, including the subcharts' that a record leaves out.
 	CRDs []string `json:"crds,omitempty"`
 	// Doomed are the UIDs of the objects that an uninstall set out to delete.

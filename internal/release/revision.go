@@ -36,6 +36,8 @@ type revision struct {
 	verb    verb
 	history *history
 	crds    []*manifest.Object
+	// servedCRDs names them once they are in the cluster.
+	servedCRDs []string
 
 	// lease is nil until the record is stored. Before that, only CRDs and the namespace are written.
 	lease *lease
@@ -99,6 +101,7 @@ func (r *revision) callHelm(ctx context.Context, config *action.Configuration) e
 	if err := r.ensureCRDs(ctx, r.crds, r.verb == upgrading); err != nil {
 		return err
 	}
+	r.servedCRDs = crdNames(r.crds)
 	if config.Capabilities, err = r.capabilities(ctx, true); err != nil {
 		return err
 	}
@@ -120,7 +123,7 @@ func (r *revision) begin(ctx context.Context, rendered *helmrelease.Release, hoo
 	if err := r.survey(ctx, rendered); err != nil {
 		return err
 	}
-	next := &record{Release: rendered, Ours: annex{CRDs: crdNames(r.crds)}}
+	next := &record{Release: rendered, Ours: annex{CRDs: r.servedCRDs}}
 	var err error
 	if next.Ours.Adopted, err = r.claim(ctx, r.subjects); err != nil {
 		return err
@@ -178,6 +181,7 @@ func (r *revision) wait(ctx context.Context) error {
 		return err
 	}
 	if readiness := r.readiness(); readiness.Strict || r.spec.Wait || r.spec.Atomic {
+		readiness.Mending = true
 		return r.AwaitReady(ctx, r.subjects, readiness)
 	}
 	return nil

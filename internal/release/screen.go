@@ -105,11 +105,15 @@ func (op *operation) reasonToSpareHolder(ctx context.Context, holder *cluster.Su
 		}
 	}
 	occupants, err := op.Occupants(ctx, holder)
+	inside := map[types.UID]bool{}
+	for _, occupant := range occupants {
+		inside[occupant.Meta.UID] = true
+	}
 	var others []string
 	for _, occupant := range occupants {
 		object := occupant.Object()
 		dependent := slices.ContainsFunc(occupant.Meta.OwnerReferences, func(owner metav1.OwnerReference) bool {
-			return kind == manifest.Namespace || going[owner.UID]
+			return inside[owner.UID] || going[owner.UID]
 		})
 		isRecord := occupant.Meta.Labels["owner"] == "helm" && occupant.Meta.Labels["name"] == op.spec.Name && occupant.Namespace == op.Namespace
 		switch {

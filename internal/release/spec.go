@@ -59,12 +59,11 @@ type Memory struct {
 	DeployedAt int64 `json:"deployed_at,omitempty"`
 	// Deployed means that the release has been seen deployed.
 	Deployed bool `json:"deployed,omitempty"`
-}
-
-// PostRender is a program that rewrites the manifest.
-type PostRender struct {
-	Path string
-	Args []string
+	// Marks are those of a revision that another tool made, whose record has none.
+	Marks values.Marks `json:"marks,omitempty"`
+	// Accepted is the annex's, which Helm may drop, as of the revision Compared.
+	Accepted []string `json:"accepted,omitempty"`
+	Compared int      `json:"compared,omitempty"`
 }
 
 // Deletion says how a release is uninstalled.

@@ -92,7 +92,7 @@ func (op *operation) renderAgainstCluster(ctx context.Context, options TemplateO
 	// As in Helm, an upgrade is not checked for ownership. crds/ belong to no release.
 	op.spec.TakeOwnership = options.IsUpgrade
 	unowned := crdNames(r.crds)
-	_, err = op.claim(ctx, cluster.Filter(r.subjects, func(s *cluster.Subject) bool { return !slices.Contains(unowned, s.Name) }))
+	_, err = r.claim(ctx, cluster.Filter(r.subjects, func(s *cluster.Subject) bool { return !slices.Contains(unowned, s.Name) }))
 	return rendered, err
 }
 

@@ -125,6 +125,10 @@ func (r *revision) result(ctx context.Context) *State {
 		return !r.placed || r.lease.Info.Status != helmrelease.StatusDeployed || !r.spec.Rules.Static(s.Desired) || len(r.lease.Hooks) > 0
 	}))
 	r.spec.Memory.Revision, r.spec.Memory.DeployedAt = r.lease.Version, r.lease.Info.LastDeployed.Unix()
+	r.spec.Memory.Marks = nil
+	if r.placed {
+		r.spec.Memory.Accepted, r.spec.Memory.Compared = r.lease.Ours.Accepted, r.lease.Version
+	}
 	state, _ := r.describe(ctx, r.lease.record, r.subjects)
 	return state
 }

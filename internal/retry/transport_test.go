@@ -26,6 +26,10 @@ func TestTransport(t *testing.T) {
 			w.Header().Set("Content-Length", "100")
 			_, _ = io.WriteString(w, "half")
 		}, retried: true},
+		"429 for longer than we wait": {first: func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Retry-After", "3600")
+			status(429)(w, r)
+		}},
 		"401 with a plugin":  {first: status(401), transport: Transport{RenewsCredentials: true}, retried: true},
 		"401":                {first: status(401)},
 		"404":                {first: status(404)},

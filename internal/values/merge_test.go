@@ -53,6 +53,7 @@ func TestMerge(t *testing.T) {
 		"literal, cut short": {[]Entry{set("a", "x # y", TypeLiteral)}, `{"a":"x"}`, "jsonencode"},
 		"comma":              {[]Entry{set("a", "x,b=y", "")}, `{"a":"x","b":"y"}`, "literal"},
 		"escaped comma":      {[]Entry{set("a", `x\,b=y`, "")}, `{"a":"x,b=y"}`, ""},
+		"empty name":         {[]Entry{set("", "", "")}, `{}`, "skipped"},
 		"list":               {[]Entry{{Set: ListSet("a", []string{"x", "2"})}}, `{"a":["x",2]}`, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -83,7 +84,6 @@ func TestMergeRefusesWithoutQuoting(t *testing.T) {
 		"100 levels":        {document("a: " + strings.Repeat("[", 9000) + strings.Repeat("]", 9000))},
 		"levels deep":       {document("a: &a [*a]")},
 		"--set syntax":      {set("a", "hunter2,b", "")},
-		"empty name":        {set(" ", "hunter2", "")},
 		"an earlier entry ": {document("a: hunter2"), set("a.b", "hunter2", "")},
 	} {
 		if _, err := Merge(entries); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {

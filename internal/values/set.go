@@ -38,7 +38,7 @@ var (
 // applyTo writes the value into tree, and also returns it in a tree of its own.
 func (s *Set) applyTo(tree Tree, remaining *budget) (alone Tree, warning string, err error) {
 	if strings.TrimSpace(s.Name) == "" {
-		return nil, "", errors.New("has an empty name")
+		return nil, "has an empty name, and is skipped", nil
 	}
 	parse, warning, err := s.parser(remaining)
 	if err != nil {
