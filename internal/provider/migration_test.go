@@ -1,6 +1,7 @@
 package provider_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -65,11 +66,16 @@ func (f *fixture) installWithOldPeer(schemaVersion int) {
 	}
 	f.usePeer(cliName, testenv.OldPeerVersion, release(`values = ["a: 1"]`, block("set", "z", "last"), block("set", "b", "2"), block("set_sensitive", "c", "hidden-pw")))
 	f.cli(applyNow...)
-	if f.provider = provider; schemaVersion == 0 {
-		newer := regexp.MustCompile(`(?m)^ *"(upgrade_install|set_list|first_deployed|last_deployed|notes|pass_credentials)": .*,\n`)
-		f.must(f.workspace.Write("terraform.tfstate", strings.Replace(newer.ReplaceAllString(f.stateFile(), ""), `"schema_version": 1`, `"schema_version": 0`, 1)))
+	compact := func() string {
+		var state bytes.Buffer
+		f.must(json.Compact(&state, []byte(f.stateFile())))
+		return state.String()
 	}
-	f.contains(f.stateFile(), fmt.Sprintf(`"schema_version": %d`, schemaVersion))
+	if f.provider = provider; schemaVersion == 0 {
+		newer := regexp.MustCompile(`"(upgrade_install|set_list|first_deployed|last_deployed|notes|pass_credentials)":[^,]*,`)
+		f.must(f.workspace.Write("terraform.tfstate", strings.Replace(newer.ReplaceAllString(compact(), ""), `"schema_version":1`, `"schema_version":0`, 1)))
+	}
+	f.contains(compact(), fmt.Sprintf(`"schema_version":%d`, schemaVersion))
 }
 
 func TestOlderStateOpens(t *testing.T) {
@@ -236,7 +242,7 @@ func (f *fixture) schemaOf(source, version string) map[string]schemaAttribute {
 			walk(prefix+"."+name, attribute.Nested.Attributes)
 		}
 	}
-	provider := dump.Providers[source]
+	provider := slices.Collect(maps.Values(dump.Providers))[0]
 	walk("provider", provider.Provider.Block.Attributes)
 	walk("helm_release", provider.Resources["helm_release"].Block.Attributes)
 	for name, source := range provider.DataSources {

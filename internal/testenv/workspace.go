@@ -13,7 +13,7 @@ import (
 // The providers that a Workspace can install.
 const (
 	Source     = "terraform.local/local/helm"
-	PeerSource = "registry.terraform.io/hashicorp/helm"
+	PeerSource = "hashicorp/helm"
 
 	PeerVersion, OldPeerVersion = "3.1.2", "2.17.0"
 )
@@ -47,18 +47,32 @@ func NewWorkspace(cli, dir string) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	mirrors := []string{built}
-	for _, peer := range []string{".tools/peer3/plugins", ".tools/peer2/plugins"} {
-		if mirror, err := Built(peer); err == nil {
-			mirrors = append(mirrors, mirror)
-		}
+	peers := filepath.Join(dir, ".peers")
+	if err := mirrorPeers(peers, cli); err != nil {
+		return nil, err
 	}
 	home := filepath.Join(dir, ".home")
 	w := &Workspace{Dir: dir, cli: program, Env: []string{
 		"HOME=" + home, "PATH=/usr/bin:/bin", "CHECKPOINT_DISABLE=1", "TF_IN_AUTOMATION=1", "TF_INPUT=0",
 		"TF_CLI_CONFIG_FILE=" + filepath.Join(dir, ".clirc"),
 	}}
-	return w, errors.Join(os.MkdirAll(home, 0o700), w.UseMirrors(mirrors...))
+	return w, errors.Join(os.MkdirAll(home, 0o700), w.UseMirrors(built, peers))
+}
+
+// mirrorPeers offers the installed peers under the CLI's own default registry.
+func mirrorPeers(mirror, cli string) error {
+	root, err := Root()
+	if err != nil {
+		return err
+	}
+	registry := map[string]string{"terraform": "registry.terraform.io", "tofu": "registry.opentofu.org"}[cli]
+	packages, err := filepath.Glob(filepath.Join(root, ".tools/peer*/plugins/*", PeerSource, "*/*"))
+	errs := []error{err, os.MkdirAll(mirror, 0o700)}
+	for _, unpacked := range packages {
+		version := filepath.Join(mirror, registry, PeerSource, filepath.Base(filepath.Dir(unpacked)))
+		errs = append(errs, os.MkdirAll(version, 0o700), os.Symlink(unpacked, filepath.Join(version, filepath.Base(unpacked))))
+	}
+	return errors.Join(errs...)
 }
 
 // UseMirrors makes these folders the only sources of providers.
