@@ -3,18 +3,13 @@ package cluster
 import (
 	"context"
 	"net/http"
-	"slices"
-	"sync"
-	"time"
 
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/time/rate"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
-	"terraform.local/terraform-provider-helm/internal/manifest"
 	"terraform.local/terraform-provider-helm/internal/retry"
 )
 
@@ -87,74 +82,4 @@ func (t *limitedTransport) RoundTrip(request *http.Request) (*http.Response, err
 		}
 	}
 	return t.next.RoundTrip(request)
-}
-
-// Warning is something that a user should know although nothing failed.
-type Warning struct {
-	// Topic completes a sentence that begins with the release's name.
-	Topic string
-	Lines []string
-}
-
-// Report collects what one operation has to say besides its result.
-type Report struct {
-	manifest.Redactor
-	// Progress receives lines that are already redacted.
-	Progress func(string)
-
-	mu       sync.Mutex
-	warnings []Warning
-}
-
-// Warn adds a line to the warning on a topic.
-func (r *Report) Warn(topic, line string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	i := slices.IndexFunc(r.warnings, func(w Warning) bool { return w.Topic == topic })
-	if i < 0 {
-		r.warnings = append(r.warnings, Warning{Topic: topic, Lines: []string{line}})
-	} else if !slices.Contains(r.warnings[i].Lines, line) {
-		r.warnings[i].Lines = append(r.warnings[i].Lines, line)
-	}
-}
-
-// Warnings returns the warnings so far. They are not redacted.
-func (r *Report) Warnings() []Warning {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return slices.Clone(r.warnings)
-}
-
-// Log reports progress.
-func (r *Report) Log(line string) { r.Progress(r.Text(line)) }
-
-// Session is one operation's use of a Client.
-type Session struct {
-	*Client
-	*Report
-	// Namespace is where a namespaced object goes if it names none.
-	Namespace string
-
-	started time.Time
-}
-
-// NewSession starts an operation.
-func (c *Client) NewSession(namespace string, report *Report) *Session {
-	return &Session{Client: c, Report: report, Namespace: namespace, started: time.Now()}
-}
-
-// parallelism bounds the requests that one operation has in flight.
-const parallelism = 16
-
-// Each runs do on every item, several at a time, and returns the first error once all have ended.
-func Each[T any](items []T, do func(T) error) error {
-	var group errgroup.Group
-	group.SetLimit(parallelism)
-	for _, item := range items {
-		group.Go(func() (err error) {
-			defer Recover(&err)
-			return do(item)
-		})
-	}
-	return group.Wait()
 }

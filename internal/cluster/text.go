@@ -19,19 +19,3 @@ func JoinLines(lines []string, limit int, separator string) string {
 
 // Bullets is a bounded list. Terraform does not re-wrap lines that are indented.
 func Bullets(lines []string) string { return "  - " + JoinLines(lines, maxListed, "\n  - ") }
-
-// Clip makes one short line of text from the cluster. It masks first, since
-// half a secret can no longer be recognised.
-func (r *Report) Clip(text string) string {
-	const limit = 300
-	text = strings.Map(func(c rune) rune {
-		if c < ' ' {
-			return ' '
-		}
-		return c
-	}, strings.TrimSpace(r.Text(text)))
-	if len(text) > limit {
-		return strings.ToValidUTF8(text[:limit], "") + "..."
-	}
-	return text
-}
