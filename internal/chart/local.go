@@ -3,13 +3,10 @@ package chart
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 
 	"helm.sh/helm/v3/pkg/action"
 	"helm.sh/helm/v3/pkg/chart/loader"
-	"helm.sh/helm/v3/pkg/downloader"
-	"helm.sh/helm/v3/pkg/getter"
 )
 
 // local reads the files every time, since another resource may have just written them.
@@ -39,16 +36,4 @@ func (r *Resolver) local(ctx context.Context, path string, s Source) (*Chart, er
 		return nil, fmt.Errorf("reading %s: %w", path, err)
 	}
 	return newChart(loaded)
-}
-
-func (r *Resolver) updateDependencies(ctx context.Context, path string, s Source) error {
-	registry, err := r.registryClient(ctx, "", Credentials{CAFile: s.CAFile}, false)
-	if err != nil {
-		return err
-	}
-	manager := downloader.Manager{
-		Out: io.Discard, ChartPath: path, Getters: getter.All(r.helm), RegistryClient: registry,
-		RepositoryConfig: r.helm.RepositoryConfig, RepositoryCache: r.helm.RepositoryCache,
-	}
-	return manager.Update()
 }

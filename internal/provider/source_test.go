@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"strings"
 	"sync/atomic"
+	"sync"
 	"testing"
 
 	"github.com/ProtonMail/go-crypto/openpgp"
@@ -206,7 +207,17 @@ func TestDependencyUpdate(t *testing.T) {
 	f := newFixture(t)
 	dependency := versioned("2.0.0")
 	dependency.Name = "sub"
-	_, server, _ := f.repository(dependency)
+	repository := &testenv.Repository{}
+	repository.Add(dependency)
+	var asked sync.Map
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, again := asked.LoadOrStore(r.URL.Path, true); !again {
+			http.Error(w, "each file fails once", http.StatusServiceUnavailable)
+			return
+		}
+		repository.ServeHTTP(w, r)
+	}))
+	f.Cleanup(server.Close)
 	f.provider += "\nrepository_cache = \"$DIR/cache\""
 	f.chartFiles(files{"Chart.yaml": strings.Join([]string{
 		"apiVersion: v2", "name: app", "version: 1.0.0", "dependencies: [{name: sub, version: 2.0.0, repository: '" + server.URL + "'}]",

@@ -23,6 +23,10 @@ const (
 	maxElapsed = time.Minute
 )
 
+func newBackoff() wait.Backoff {
+	return wait.Backoff{Duration: 25 * time.Millisecond, Factor: 2, Jitter: 0.3, Steps: maxAttempts}
+}
+
 // Transport retries 429s, 5xx answers and broken connections with backoff,
 // whatever the method. A caller whose request is not idempotent uses an Attempt.
 type Transport struct {
@@ -58,8 +62,7 @@ func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if !ok {
 		attempt = &Attempt{}
 	}
-	backoff := wait.Backoff{Duration: 25 * time.Millisecond, Factor: 2, Jitter: 0.3, Steps: maxAttempts}
-	deadline := time.Now().Add(maxElapsed)
+	backoff, deadline := newBackoff(), time.Now().Add(maxElapsed)
 	for tries := 1; ; tries++ {
 		response, body, err := t.once(request)
 		again := passingError(err)
