@@ -10,6 +10,7 @@ import (
 	"os"
 
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
@@ -51,7 +52,7 @@ func StartCluster(ctx context.Context) (*Cluster, error) {
 		return nil, err
 	}
 	c := &Cluster{servers: servers, Token: rand.Text(), Kubeconfig: servers.path("provider.kubeconfig")}
-	for _, step := range []func(context.Context) error{c.startAPIServer, c.startControllers, c.startNode} {
+	for _, step := range []func(context.Context) error{c.startAPIServer, c.authorizeProvider, c.startControllers, c.startNode} {
 		if err := step(ctx); err != nil {
 			c.Stop()
 			return nil, err
@@ -106,6 +107,16 @@ func (c *Cluster) startAPIServer(ctx context.Context) error {
 	})
 }
 
+// authorizeProvider uses a role, since system:masters would exempt it from the API server's priority and fairness.
+func (c *Cluster) authorizeProvider(ctx context.Context) error {
+	_, err := c.Typed.RbacV1().ClusterRoleBindings().Create(ctx, &rbacv1.ClusterRoleBinding{
+		ObjectMeta: metav1.ObjectMeta{Name: "provider"},
+		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: "cluster-admin"},
+		Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: "provider"}},
+	}, metav1.CreateOptions{})
+	return err
+}
+
 func (c *Cluster) writeCredentials() (err error) {
 	if c.Authority, err = NewAuthority(); err != nil {
 		return err
@@ -113,7 +124,7 @@ func (c *Cluster) writeCredentials() (err error) {
 	adminToken := rand.Text()
 	for name, content := range map[string][]byte{
 		"ca.crt": c.CAPEM, "tls.crt": c.CertPEM, "tls.key": c.KeyPEM, "audit.yaml": []byte(auditPolicy),
-		"tokens.csv":          fmt.Appendf(nil, "%s,admin,1,system:masters\n%s,provider,2,system:masters\n", adminToken, c.Token),
+		"tokens.csv":          fmt.Appendf(nil, "%s,admin,1,system:masters\n%s,provider,2\n", adminToken, c.Token),
 		"admin.kubeconfig":    c.KubeconfigFor(c.URL, adminToken),
 		"provider.kubeconfig": c.KubeconfigFor(c.URL, c.Token),
 	} {

@@ -23,7 +23,7 @@ var (
 
 func main() {
 	runs := flag.Int("runs", 3, "how often to run each scenario")
-	only := flag.String("only", "", "a regular expression for the scenarios to run: fleet, single, chart, index, history, latency, many-releases, many-objects")
+	only := flag.String("only", "", "a regular expression for the scenarios to run: fleet, remote, single, chart, index, history, latency, many-releases, many-objects")
 	alone := flag.Bool("alone", false, "leave out hashicorp/helm")
 	flag.Parse()
 	wanted, err := regexp.Compile(*only)
@@ -31,32 +31,27 @@ func main() {
 		log.Fatal(err)
 	}
 	results := &results{}
-	for _, s := range scenarios {
-		contenders := []contender{ours, peer}
-		if *alone || s.alone {
-			contenders = contenders[:1]
-		}
-		for run := 0; run < *runs && wanted.MatchString(s.name); run++ {
-			if err := runOnce(context.Background(), s, contenders, results); err != nil {
-				log.Fatalf("%s: %v", s.name, err)
-			}
-		}
-	}
+	err = runAll(context.Background(), wanted, *runs, *alone, results)
 	results.print(os.Stdout)
+	if err != nil {
+		log.Fatal(err)
+	}
 }
 
-// runOnce has a cluster of its own, so that no scenario pays for what an earlier one left.
-func runOnce(ctx context.Context, s scenario, contenders []contender, results *results) error {
-	cluster, err := testenv.StartCluster(ctx)
-	if err != nil {
-		return err
-	}
-	defer cluster.Stop()
-	for i, c := range contenders {
-		log.Printf("%s: %s", s.name, c.name)
-		t := &trial{ctx: ctx, cluster: cluster, contender: c, results: results, prefix: fmt.Sprint("bench-", i)}
-		if err := t.carryOut(s); err != nil {
-			return err
+func runAll(ctx context.Context, wanted *regexp.Regexp, runs int, alone bool, results *results) error {
+	for _, s := range scenarios {
+		contenders := []contender{ours, peer}
+		if alone || s.alone {
+			contenders = contenders[:1]
+		}
+		for run := 0; run < runs && wanted.MatchString(s.name); run++ {
+			for _, c := range contenders {
+				log.Printf("%s, run %d of %d: %s", s.name, run+1, runs, c.name)
+				t := &trial{ctx: ctx, contender: c, results: results}
+				if err := t.carryOut(s); err != nil {
+					return fmt.Errorf("%s: %w", s.name, err)
+				}
+			}
 		}
 	}
 	return nil

@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"strconv"
 	"strings"
 	"time"
@@ -30,36 +29,34 @@ type scenario struct {
 }
 
 var scenarios = []scenario{
-	{name: "fleet", run: func(t *trial) { fleet(t, fleetSize) }},
+	{name: "fleet", run: func(t *trial) { fleet(t, 50) }},
+	{name: "remote", run: remote},
 	{name: "single", run: single},
 	{name: "chart", run: func(t *trial) { largeChart(t, 500) }},
 	{name: "index", run: largeIndex},
 	{name: "history", run: longHistory},
 	{name: "latency", run: latency},
-	{name: "many-releases", run: func(t *trial) { fleet(t, 10*fleetSize) }, alone: true},
+	{name: "many-releases", run: func(t *trial) { fleet(t, 500) }, alone: true},
 	{name: "many-objects", run: func(t *trial) { largeChart(t, 5000) }, alone: true},
 }
 
 func fleet(t *trial, count int) {
-	for i := 1; i < count/fleetSize; i++ {
-		t.check(t.cluster.CreateNamespace(t.ctx, t.namespace(i)))
-	}
 	t.repository.Add(application)
 	t.configure(count, "first")
 	t.measure(fmt.Sprintf("Apply %d releases", count), apply...)
 	t.measure(fmt.Sprintf("Plan %d releases", count), emptyPlan...)
-
-	remote := t.cluster.Proxy(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-		time.Sleep(30 * time.Millisecond)
-		next.ServeHTTP(w, r)
-	})
-	defer remote.Close()
-	t.connect(remote.URL)
-	t.measure(fmt.Sprintf("Plan %d releases, 30 ms away", count), emptyPlan...)
-	t.connect(t.cluster.URL)
-
 	t.configure(count, "second")
 	t.measure(fmt.Sprintf("Upgrade %d releases", count), apply...)
+	t.measure(fmt.Sprintf("Destroy %d releases", count), destroy...)
+}
+
+func remote(t *trial) {
+	t.repository.Add(application)
+	t.configure(50, "first")
+	t.fromAfar(func() {
+		t.measure("Apply 50 releases, 30 ms away", apply...)
+		t.measure("Plan 50 releases, 30 ms away", emptyPlan...)
+	})
 }
 
 func single(t *trial) {
@@ -103,7 +100,7 @@ func longHistory(t *trial) {
 
 // copyRevision fills the history up to last with copies of the first revision, much faster than upgrades would.
 func copyRevision(t *trial, last int) error {
-	secrets := t.cluster.Typed.CoreV1().Secrets(t.namespace(0))
+	secrets := t.cluster.Typed.CoreV1().Secrets(namespace)
 	first, err := secrets.Get(t.ctx, "sh.helm.release.v1.app-0.v1", metav1.GetOptions{})
 	if err != nil {
 		return err
@@ -148,7 +145,7 @@ func latency(t *trial) {
 
 // podRunning returns when a new pod of the trial's became ready.
 func podRunning(ctx context.Context, t *trial) time.Time {
-	watcher, err := t.cluster.Typed.CoreV1().Pods(t.namespace(0)).Watch(ctx, metav1.ListOptions{})
+	watcher, err := t.cluster.Typed.CoreV1().Pods(namespace).Watch(ctx, metav1.ListOptions{})
 	if err == nil {
 		_, err = watchtools.UntilWithoutRetry(ctx, watcher, func(event watch.Event) (bool, error) {
 			pod, ok := event.Object.(*corev1.Pod)

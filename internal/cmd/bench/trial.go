@@ -6,34 +6,41 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 	"net/http/httptest"
+	"time"
 
 	"terraform.local/terraform-provider-helm/internal/testenv"
 )
+
+const namespace = "bench"
 
 // trial is one contender's go at one scenario. After an error, its methods do nothing.
 type trial struct {
 	contender
 	ctx     context.Context
-	cluster *testenv.Cluster
 	results *results
-	// prefix begins the names of the trial's namespaces.
-	prefix string
 
+	cluster       *testenv.Cluster
 	repository    testenv.Repository
 	repositoryURL string
 	workspace     *testenv.Workspace
 	err           error
 }
 
+// carryOut has a cluster of its own, so that no trial pays for what an earlier one left.
 func (t *trial) carryOut(s scenario) (err error) {
+	if t.cluster, err = testenv.StartCluster(t.ctx); err != nil {
+		return err
+	}
+	defer t.cluster.Stop()
 	server := httptest.NewServer(&t.repository)
 	defer server.Close()
 	t.repositoryURL = server.URL
-	if t.workspace, err = testenv.NewWorkspace("terraform", t.cluster.Scratch(t.prefix)); err != nil {
+	if t.workspace, err = testenv.NewWorkspace("terraform", t.cluster.Scratch("workspace")); err != nil {
 		return err
 	}
-	t.check(t.cluster.CreateNamespace(t.ctx, t.namespace(0)))
+	t.check(t.cluster.CreateNamespace(t.ctx, namespace))
 	t.connect(t.cluster.URL)
 	t.configure(0, "")
 	t.cli("init")
@@ -41,15 +48,22 @@ func (t *trial) carryOut(s scenario) (err error) {
 	return t.err
 }
 
-// fleetSize is how many releases share a namespace.
-const fleetSize = 50
-
-func (t *trial) namespace(index int) string { return fmt.Sprint(t.prefix, "-", index) }
-
 func (t *trial) check(err error) { t.err = cmp.Or(t.err, err) }
 
 func (t *trial) connect(url string) {
 	t.check(t.workspace.Write("kubeconfig", string(t.cluster.KubeconfigFor(url, t.cluster.Token))))
+}
+
+// fromAfar adds 30 ms to every API request while do runs.
+func (t *trial) fromAfar(do func()) {
+	remote := t.cluster.Proxy(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		time.Sleep(30 * time.Millisecond)
+		next.ServeHTTP(w, r)
+	})
+	defer remote.Close()
+	t.connect(remote.URL)
+	do()
+	t.connect(t.cluster.URL)
 }
 
 // configure asks for releases of the chart "app", at default settings.
@@ -62,13 +76,13 @@ provider "helm" {
 resource "helm_release" "app" {
   count      = %d
   name       = "app-${count.index}"
-  namespace  = "%s-${floor(count.index / %d)}"
+  namespace  = %q
   repository = %q
   chart      = "app"
   version    = "1.0.0"
   set        = [{ name = "value", value = %q }]
 }
-`, count, t.prefix, fleetSize, t.repositoryURL, value)))
+`, count, namespace, t.repositoryURL, value)))
 }
 
 var (
