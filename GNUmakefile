@@ -37,7 +37,7 @@ test: $(TEST_TOOLS) build
 	$(GOTEST) $(TESTFLAGS) ./...
 
 test-faults: $(TEST_TOOLS) build
-	TEST_EVERY_FAULT=1 $(GOTEST) $(TESTFLAGS) -run '^TestFault' ./internal/provider
+	TEST_EVERY_FAULT=1 $(GOTEST) $(TESTFLAGS) -run '^Test(Fault|Parallel)' ./internal/provider
 	$(MAKE) test-race
 
 test-race: $(TEST_TOOLS) build

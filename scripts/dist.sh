@@ -4,7 +4,11 @@
 set -euo pipefail
 
 flags=(--clean)
-[[ -n ${PUBLISH:-} ]] || flags+=(--snapshot)
+if [[ ${PUBLISH:-} == 1 ]]; then
+  : "${GPG_FINGERPRINT:?the registries take only signed releases}"
+else
+  flags+=(--snapshot)
+fi
 [[ -n ${GPG_FINGERPRINT:-} ]] || flags+=(--skip=sign)
 
 # GoReleaser's release command has no flag for a single platform.

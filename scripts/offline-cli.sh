@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced: makes a scratch folder, and has both CLIs take the provider from build/plugins only.
+# Sourced: makes a scratch folder, and has the CLI take the provider from build/plugins only.
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 printf 'provider_installation {\n  filesystem_mirror { path = "%s" }\n}\n' "$PWD/build/plugins" >"$scratch/clirc"

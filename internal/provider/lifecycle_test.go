@@ -59,20 +59,6 @@ func (f *fixture) noPods() {
 	}
 }
 
-// mainJob is the product in one go, through the binary.
-func (f *fixture) mainJob() {
-	f.chart(crd(hook("pre-install")), widget("first", ""), deployment("web", "start: 1s", "stop: 2s"))
-	f.cli(applyNow...)
-	f.hasState("helm_release.test", attrs{"ready": "true"})
-	f.exists("Widget/first")
-	f.simulate("web", "state", "CrashLoopBackOff")
-	f.awaitField("Deployment/web", "status.unavailableReplicas", "1")
-	f.contains(f.planIsEmpty(), "CrashLoopBackOff")
-	f.cli(destroyNow...)
-	f.gone("Deployment/web", "Widget/first")
-	f.noPods()
-}
-
 func TestCreateNamespace(t *testing.T) {
 	f := newFixture(t)
 	f.chart(settings)

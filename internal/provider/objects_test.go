@@ -108,7 +108,7 @@ func widget(name, spec string, annotations ...string) string {
 	return object("$GROUP/v1", "Widget", name, "spec: { "+spec+" }", annotations...)
 }
 
-const readyTrue, readyFalse = `{conditions: [{type: Ready, status: "True"}]}`, `{conditions: [{type: Ready, status: "False", reason: Issuing}]}`
+const readyFalse = `{conditions: [{type: Ready, status: "False", reason: Issuing}]}`
 
 func inNamespace(namespace, object string) string {
 	return strings.Replace(object, "metadata:", "metadata:\n  namespace: "+namespace, 1)

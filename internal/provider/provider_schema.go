@@ -18,6 +18,8 @@ func fromEnv(description, variable, otherwise string) string {
 	return fmt.Sprintf("%s Defaults to `%s`, or else %s.", description, variable, otherwise)
 }
 
+func helmEnv(name string) string { return "what `helm env " + name + "` prints" }
+
 func providerText(description, variable, otherwise string) schema.StringAttribute {
 	return schema.StringAttribute{Optional: true, MarkdownDescription: fromEnv(description, variable, otherwise)}
 }
@@ -42,7 +44,7 @@ func (p *helmProvider) Schema(_ context.Context, _ provider.SchemaRequest, resp 
 			"debug": schema.BoolAttribute{Optional: true, MarkdownDescription: fromEnv("Write Helm's own messages to the Terraform log.", "HELM_DEBUG", "`false`")},
 			"qps": schema.Float64Attribute{
 				Optional:            true,
-				MarkdownDescription: fromEnv("API requests a second, for all releases together.", "HELM_QPS", fmt.Sprintf("`%d`", defaultQPS)),
+				MarkdownDescription: fromEnv("API requests a second, for all releases together. `0` means the default.", "HELM_QPS", fmt.Sprintf("`%d`", defaultQPS)),
 				Validators:          []validator.Float64{float64validator.AtLeast(0)},
 			},
 			"burst_limit": schema.Int64Attribute{
@@ -52,11 +54,11 @@ func (p *helmProvider) Schema(_ context.Context, _ provider.SchemaRequest, resp 
 			},
 			"helm_driver": providerText("Where release records are kept: `secret`, `configmap`, `memory`, or `sql` with `HELM_DRIVER_SQL_CONNECTION_STRING`.",
 				"HELM_DRIVER", "`secret`"),
-			"plugins_path":           providerText("Folder of Helm's downloader plugins.", "HELM_PLUGINS_PATH", "Helm's"),
-			"registry_config_path":   providerText("File of registry logins. It is read, never written.", "HELM_REGISTRY_CONFIG_PATH", "Helm's"),
-			"repository_config_path": providerText("File of named repositories.", "HELM_REPOSITORY_CONFIG_PATH", "Helm's"),
+			"plugins_path":           providerText("Folder of Helm's downloader plugins.", "HELM_PLUGINS_PATH", helmEnv("HELM_PLUGINS")),
+			"registry_config_path":   providerText("File of registry logins. It is read, never written.", "HELM_REGISTRY_CONFIG_PATH", helmEnv("HELM_REGISTRY_CONFIG")),
+			"repository_config_path": providerText("File of named repositories.", "HELM_REPOSITORY_CONFIG_PATH", helmEnv("HELM_REPOSITORY_CONFIG")),
 			"repository_cache": providerText("Folder of the indexes that Helm saved, used for exact versions from named repositories and by `dependency_update`.",
-				"HELM_REPOSITORY_CACHE", "Helm's"),
+				"HELM_REPOSITORY_CACHE", helmEnv("HELM_REPOSITORY_CACHE")),
 			"registries": schema.ListNestedAttribute{
 				Optional:            true,
 				MarkdownDescription: "Logins for OCI registries. They are kept in memory only. Defaults to none.",

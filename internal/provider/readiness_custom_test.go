@@ -147,6 +147,13 @@ func TestChartTests(t *testing.T) {
 	test := barePod("smoke", "Never", stateFromValues, "log: expected 200")
 	f.chart(settings, deployment("web", "start: 1s"), annotated(test, hook("test")))
 	f.run(step{
+		config: release("run_tests = true", "atomic = true", set("state=fail")), fails: parts{"The test smoke", "| expected 200", "has been removed"},
+		then: func() {
+			f.notInState()
+			f.gone("ConfigMap/settings", "Deployment/web")
+			f.delete("Pod/smoke")
+		},
+	}, step{
 		config: release(), then: func() { f.gone("Pod/smoke") },
 	}, step{
 		config: release("run_tests = true", noWait, set("key=one")), state: attrs{"ready": "true"},

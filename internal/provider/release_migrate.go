@@ -112,9 +112,11 @@ func blocksToAttributes(content []byte) ([]byte, error) {
 
 // fillDefaults covers arguments that are newer than the state, whose default would otherwise plan an update.
 func (a attributes) fillDefaults() {
-	for name, s := range switches {
-		if a[name].IsNull() {
-			a.set(name, types.BoolValue(s.on))
+	for _, group := range []switches{chartSwitches, releaseSwitches} {
+		for name, s := range group {
+			if a[name].IsNull() {
+				a.set(name, types.BoolValue(s.on))
+			}
 		}
 	}
 	for name, otherwise := range map[string]int64{"timeout": defaultTimeout, "max_history": 0} {

@@ -14,7 +14,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/identityschema"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
-	"github.com/hashicorp/terraform-plugin-framework/resource/schema/booldefault"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/int64default"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/stringdefault"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
@@ -25,34 +24,6 @@ import (
 
 // schemaVersion is hashicorp/helm's. A higher one would stop users from going back to it.
 const schemaVersion = 2
-
-// switches are the boolean arguments whose default is stored in state, as hashicorp/helm stores it.
-var switches = map[string]struct {
-	on          bool
-	description string
-}{
-	"atomic":                     {false, "If an install fails, remove what it created; if an upgrade fails, roll it back. Implies `wait`."},
-	"cleanup_on_fail":            {false, "If an upgrade fails, delete the objects that it created."},
-	"create_namespace":           {false, "Create the namespace if it does not exist. It is never deleted."},
-	"dependency_update":          {false, "Run `helm dependency update` in a local chart whose `charts/` lacks a dependency."},
-	"disable_crd_hooks":          {false, "Do not install the CRDs of Helm 2's `crd-install` hooks."},
-	"disable_openapi_validation": {false, "Let the API server drop unknown fields without a warning."},
-	"disable_webhooks":           {false, "Do not run the chart's hooks. Despite its name, it has nothing to do with admission webhooks."},
-	"force_update":               {false, "Upgrade objects by replacing them whole instead of patching them."},
-	"lint":                       {false, "Run `helm lint` in each plan that installs or upgrades."},
-	"pass_credentials":           {false, "Also send the repository's password to other hosts that its index points at."},
-	"recreate_pods":              {false, "Delete the pods of the release's workloads on each upgrade and rollback."},
-	"render_subchart_notes":      {true, "Include the subcharts' notes."},
-	"replace":                    {false, "Install over someone else's failed release of the same name."},
-	"reset_values":               {false, "Cancel `reuse_values`. Without `reuse_values`, every upgrade already starts from the chart's own values."},
-	"reuse_values":               {false, "On upgrade, merge the values over the last revision's. A value that is removed here then stays."},
-	"skip_crds":                  {false, "Do not install `crds/` or `crd-install` hooks."},
-	"take_ownership":             {false, "Adopt objects that already exist, even another release's."},
-	"upgrade_install":            {false, "If the release already exists, upgrade it and take it over instead of failing."},
-	"verify":                     {false, "Check the chart's provenance file against `keyring`."},
-	"wait":                       {true, "Wait as Helm 3's `--wait` does, which is less strict than `wait_ready`."},
-	"wait_for_jobs":              {false, "Under `wait`, also wait for Jobs to complete."},
-}
 
 // Our own arguments have no stored default, or they would plan an update of every migrated release.
 
@@ -90,7 +61,7 @@ func computedText(description string) schema.StringAttribute {
 	return schema.StringAttribute{Computed: true, MarkdownDescription: description}
 }
 
-// chartAttributes are those of chartModel. The data sources take theirs from here too.
+// chartAttributes are shared with the data sources.
 func chartAttributes() map[string]schema.Attribute {
 	namespace := optionalText("The release's namespace.", "`HELM_NAMESPACE`, or else `default`", validNamespace)
 	namespace.Computed, namespace.Default = true, stringdefault.StaticString(defaultNamespace())
@@ -120,7 +91,7 @@ func chartAttributes() map[string]schema.Attribute {
 		"repository_key_file":    optionalText("File of that certificate's key.", "none"),
 		"keyring":                optionalText("File of public keys for `verify`.", "`~/.gnupg/pubring.gpg`"),
 		"skip_schema_validation": optionalBool("Do not check the values against the chart's `values.schema.json`.", "`false`"),
-		"timeout":                storedCount("Seconds allowed for each wait and each hook. All the stages of a deletion share one. `0` is no limit.", defaultTimeout),
+		"timeout":                storedCount("Seconds allowed for each wait and each hook. The removals of a destroy share one. `0` is no limit.", defaultTimeout),
 		"postrender": schema.SingleNestedAttribute{
 			Optional: true, MarkdownDescription: "A program that rewrites the manifest, from standard input to standard output. Defaults to none.",
 			Attributes: map[string]schema.Attribute{
@@ -131,11 +102,7 @@ func chartAttributes() map[string]schema.Attribute {
 		"id": computedText("The release's name."),
 	}
 	maps.Copy(attributes, valueAttributes())
-	for name, s := range switches {
-		attribute := optionalBool(s.description, fmt.Sprintf("`%t`", s.on))
-		attribute.Computed, attribute.Default = true, booldefault.StaticBool(s.on)
-		attributes[name] = attribute
-	}
+	maps.Copy(attributes, chartSwitches.attributes())
 	return attributes
 }
 
@@ -244,7 +211,7 @@ func lifecycleAttributes() map[string]schema.Attribute {
 			stringvalidator.OneOf("create", crdUpgrade)),
 		"wait_for_deletion": optionalBool("Let a destroy return only when the release's objects and their dependents are gone.", "the value of `wait`"),
 		"deletion": schema.SingleNestedAttribute{
-			Optional: true, MarkdownDescription: "How a destroy proceeds. Defaults to the defaults of its fields.",
+			Optional: true, MarkdownDescription: "How a destroy proceeds. Defaults to an ordered deletion that leaves claims and hook objects.",
 			Attributes: map[string]schema.Attribute{
 				"ordered": optionalBool("While waiting for deletion, delete custom resources before whatever finalizes them.", "`true`"),
 				"pvcs":    optionalBool("Also delete the claims of the release's StatefulSets, unless it was never deployed.", "`false`"),
@@ -304,6 +271,7 @@ func (r *releaseResource) Schema(ctx context.Context, _ resource.SchemaRequest, 
 	maps.Copy(attributes, chartAttributes())
 	maps.Copy(attributes, observedAttributes())
 	maps.Copy(attributes, lifecycleAttributes())
+	maps.Copy(attributes, releaseSwitches.attributes())
 	resp.Schema = schema.Schema{
 		Version: schemaVersion, Attributes: attributes,
 		MarkdownDescription: "A Helm release that waits until it is ready, reports its health on every read, and is gone when it is destroyed.",

@@ -46,12 +46,9 @@ func (d *templateDataSource) Configure(_ context.Context, req datasource.Configu
 
 func (d *templateDataSource) Schema(ctx context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
 	described := chartAttributes()
-	for _, name := range []string{"cleanup_on_fail", "disable_crd_hooks", "force_update", "lint", "recreate_pods", "take_ownership", "upgrade_install", "wait_for_jobs"} {
-		delete(described, name)
-	}
 	maps.Copy(described, map[string]resourceschema.Attribute{
 		"api_versions":          optionalTexts("More entries for `.Capabilities.APIVersions`, unless `validate` is set."),
-		"kube_version":          optionalText("`.Capabilities.KubeVersion`, unless `validate` is set.", "Helm's"),
+		"kube_version":          optionalText("`.Capabilities.KubeVersion`, unless `validate` is set.", "the Helm library's, `v1.20.0`"),
 		"include_crds":          optionalBool("Put `crds/` in the output.", "`false`"),
 		"is_upgrade":            optionalBool("Render with `.Release.IsUpgrade`.", "`false`"),
 		"show_only":             optionalTexts("Patterns of the only files to put in the output, such as `templates/*.yaml`."),
