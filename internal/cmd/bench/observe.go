@@ -21,7 +21,7 @@ import (
 func observe(cmd *exec.Cmd) (sample, error) {
 	var output bytes.Buffer
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = &output, &output, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	started := time.Now()
+	started, busyBefore := time.Now(), machineSeconds()
 	if err := cmd.Start(); err != nil {
 		return sample{}, err
 	}
@@ -36,6 +36,7 @@ func observe(cmd *exec.Cmd) (sample, error) {
 		case err := <-exited:
 			s[wallSeconds] = time.Since(started).Seconds()
 			s[cliSeconds], s[providerSeconds] = cpuSeconds(pid)
+			s[otherSeconds] = machineSeconds() - busyBefore - s[cliSeconds] - s[providerSeconds]
 			if err := errors.Join(err, cmd.Wait()); err != nil {
 				return s, fmt.Errorf("%s: %w\n%s", cmd, err, &output)
 			}
@@ -55,8 +56,15 @@ func number(word string) float64 {
 	return value
 }
 
+const ticksPerSecond = 100
+
+// machineSeconds is the CPU time of every process so far: user, nice and system.
+func machineSeconds() float64 {
+	stat := words("/proc/stat")
+	return (number(stat[1]) + number(stat[2]) + number(stat[3])) / ticksPerSecond
+}
+
 func cpuSeconds(pid int) (own, children float64) {
-	const ticksPerSecond = 100
 	stat := words(fmt.Sprintf("/proc/%d/stat", pid))
 	return (number(stat[13]) + number(stat[14])) / ticksPerSecond, (number(stat[15]) + number(stat[16])) / ticksPerSecond
 }

@@ -15,13 +15,14 @@ const (
 	wallSeconds     metric = "Wall s"
 	providerSeconds metric = "Provider CPU s"
 	cliSeconds      metric = "CLI CPU s"
+	otherSeconds    metric = "Other CPU s"
 	peakMB          metric = "Peak MB"
 	apiRequests     metric = "API requests"
 	repositoryKB    metric = "Repository kB"
 	indexFetches    metric = "Index fetches"
 )
 
-var metrics = []metric{wallSeconds, providerSeconds, cliSeconds, peakMB, apiRequests, repositoryKB, indexFetches}
+var metrics = []metric{wallSeconds, providerSeconds, cliSeconds, otherSeconds, peakMB, apiRequests, repositoryKB, indexFetches}
 
 type sample map[metric]float64
 

@@ -85,7 +85,8 @@ func largeIndex(t *trial) {
 }
 
 func longHistory(t *trial) {
-	noise := make([]byte, 47_500)
+	// Noise does not compress, and this much makes a record of 129 kB.
+	noise := make([]byte, 42_400)
 	_, _ = rand.Read(noise) // It never fails.
 	t.repository.Add(chartOf(configMap("noise", base64.StdEncoding.EncodeToString(noise))))
 	t.configure(1, "first")
