@@ -44,7 +44,7 @@ func fleet(t *trial, count int) {
 	t.repository.Add(application)
 	t.configure(count, "first")
 	t.measure(fmt.Sprintf("Apply %d releases", count), apply...)
-	t.measure(fmt.Sprintf("Plan %d releases", count), emptyPlan...)
+	t.measureEmptyPlan(fmt.Sprintf("Plan %d releases", count))
 	t.configure(count, "second")
 	t.measure(fmt.Sprintf("Upgrade %d releases", count), apply...)
 	t.measure(fmt.Sprintf("Destroy %d releases", count), destroy...)
@@ -55,7 +55,7 @@ func remote(t *trial) {
 	t.configure(50, "first")
 	t.fromAfar(func() {
 		t.measure("Apply 50 releases, 30 ms away", apply...)
-		t.measure("Plan 50 releases, 30 ms away", emptyPlan...)
+		t.measureEmptyPlan("Plan 50 releases, 30 ms away")
 	})
 }
 
@@ -80,7 +80,7 @@ func largeIndex(t *trial) {
 		version := fmt.Sprintf("1.%d.0", i%125)
 		t.repository.List(name, version, name+"-"+version+".tgz", indexEntry)
 	}
-	t.measure("Plan 20 pinned releases, 10 MB index", emptyPlan...)
+	t.measureEmptyPlan("Plan 20 pinned releases, 10 MB index")
 	t.measure("First plan of the same", "plan", "-state=none.tfstate")
 }
 
@@ -91,11 +91,11 @@ func longHistory(t *trial) {
 	t.repository.Add(chartOf(configMap("noise", base64.StdEncoding.EncodeToString(noise))))
 	t.configure(1, "first")
 	t.cli(apply...)
-	t.measure("Plan with 1 revision of 129 kB", emptyPlan...)
+	t.measureEmptyPlan("Plan with 1 revision of 129 kB")
 	t.check(copyRevision(t, 99))
 	t.configure(1, "second")
 	t.cli(apply...)
-	t.measure("Plan with 100 revisions", emptyPlan...)
+	t.measureEmptyPlan("Plan with 100 revisions")
 	t.measure("Destroy with 100 revisions", destroy...)
 }
 

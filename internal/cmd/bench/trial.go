@@ -86,14 +86,20 @@ resource "helm_release" "app" {
 }
 
 var (
-	apply     = []string{"apply", "-auto-approve"}
-	destroy   = []string{"destroy", "-auto-approve"}
-	emptyPlan = []string{"plan", "-detailed-exitcode"}
+	apply   = []string{"apply", "-auto-approve"}
+	destroy = []string{"destroy", "-auto-approve"}
 )
 
 func (t *trial) cli(args ...string) {
 	if t.err == nil {
 		_, t.err = t.workspace.Run(args...)
+	}
+}
+
+// measureEmptyPlan repeats for ten seconds, since one short run is mostly noise.
+func (t *trial) measureEmptyPlan(name string) {
+	for started := time.Now(); t.err == nil && time.Since(started) < 10*time.Second; {
+		t.measure(name, "plan", "-detailed-exitcode")
 	}
 }
 
