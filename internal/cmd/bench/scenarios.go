@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"strconv"
 	"strings"
 	"time"
@@ -51,12 +52,16 @@ func fleet(t *trial, count int) {
 }
 
 func remote(t *trial) {
+	distant := t.cluster.Proxy(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		time.Sleep(30 * time.Millisecond)
+		next.ServeHTTP(w, r)
+	})
+	defer distant.Close()
+	t.connect(distant.URL)
 	t.repository.Add(application)
 	t.configure(50, "first")
-	t.fromAfar(func() {
-		t.measure("Apply 50 releases, 30 ms away", apply...)
-		t.measureEmptyPlan("Plan 50 releases, 30 ms away")
-	})
+	t.measure("Apply 50 releases, 30 ms away", apply...)
+	t.measureEmptyPlan("Plan 50 releases, 30 ms away")
 }
 
 func single(t *trial) {

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/http"
 	"net/http/httptest"
 	"time"
 
@@ -52,18 +51,6 @@ func (t *trial) check(err error) { t.err = cmp.Or(t.err, err) }
 
 func (t *trial) connect(url string) {
 	t.check(t.workspace.Write("kubeconfig", string(t.cluster.KubeconfigFor(url, t.cluster.Token))))
-}
-
-// fromAfar adds 30 ms to every API request while do runs.
-func (t *trial) fromAfar(do func()) {
-	remote := t.cluster.Proxy(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-		time.Sleep(30 * time.Millisecond)
-		next.ServeHTTP(w, r)
-	})
-	defer remote.Close()
-	t.connect(remote.URL)
-	do()
-	t.connect(t.cluster.URL)
 }
 
 // configure asks for releases of the chart "app", at default settings.
