@@ -1,6 +1,7 @@
 package provider_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"os/exec"
@@ -96,13 +97,38 @@ func TestAnotherToolsLiveRevisionIsWaitedFor(t *testing.T) {
 		f.useBinary(cliName, release())
 		f.cli(applyNow...)
 		f.helmAtGate()
+
+		// The worst moment for helm to finish: its record was listed as pending, and is about to be read.
+		var waiting, reading atomic.Bool
+		held, letThrough := context.WithCancel(f.Context())
+		f.intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+			if waiting.Load() && strings.HasSuffix(r.URL.Path, "/sh.helm.release.v1.app.v2") {
+				reading.Store(true)
+				<-held.Done()
+			}
+			next.ServeHTTP(w, r)
+		})
 		f.setenv("TF_LOG_PROVIDER=info")
 		run := f.start(map[command][]string{apply: applyNow, destroy: destroyNow}[do]...)
 		f.await("the run to wait", func() bool { return strings.Contains(run.Output(), "waiting for revision 2") })
+		waiting.Store(true)
+		f.await("the run to read the record again", reading.Load)
 		f.simulate("gate", "state", "run")
+		f.await("helm to finish", func() bool { return f.history() == "superseded deployed" })
+		letThrough()
 		f.must(run.Wait())
 		f.hasHistory(map[command]string{apply: "superseded superseded deployed"}[do])
 	})
+}
+
+func TestRecordWithAnEditedStatusLabel(t *testing.T) {
+	f := newFixture(t)
+	f.chart(settings)
+	f.run(
+		step{config: release()},
+		step{before: func() { f.patch("Secret/sh.helm.release.v1.app.v1", "metadata: {labels: {status: failed}}") }, plans: noop},
+		step{config: release(set("key=two")), then: func() { f.hasHistory("superseded deployed") }},
+	)
 }
 
 func TestInterruptStopsEveryWait(t *testing.T) {

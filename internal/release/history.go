@@ -23,17 +23,30 @@ type history struct {
 	applied []*record
 }
 
+// loadHistory reads the index and then the latest record, and starts again if another writer came in between.
 func (op *operation) loadHistory(ctx context.Context) (*history, error) {
+	var disputed *record
 	for {
 		entries, err := op.store.index(ctx)
 		if err != nil || len(entries) == 0 {
 			return &history{}, err
 		}
-		h := &history{entries: entries}
-		// errChanged is a record that was deleted since the index was read.
-		if h.latest, err = op.loadRecord(ctx, entries[len(entries)-1].version); !errors.Is(err, errChanged) {
-			return h, err
+		listed := &entries[len(entries)-1]
+		latest, err := op.loadRecord(ctx, listed.version)
+		if errors.Is(err, errChanged) {
+			continue
 		}
+		if err != nil {
+			return &history{}, err
+		}
+		// If the record has not changed and still disagrees, someone has edited its status label.
+		if disputed != nil && disputed.Version == latest.Version && disputed.stamp == latest.stamp {
+			listed.status = latest.Info.Status
+		}
+		if listed.status == latest.Info.Status {
+			return &history{entries: entries, latest: latest}, nil
+		}
+		disputed = latest
 	}
 }
 
