@@ -232,7 +232,7 @@ func TestObjectIsRetriedUntilItsWebhookAnswers(t *testing.T) {
 		return &admissionv1.AdmissionResponse{Allowed: true}
 	})
 	// The API server takes a moment to heed a new webhook, which the hook gives it.
-	f.chart(crd(), annotated(webhook, hook("pre-install")), hookJob("pause", "pre-install", "start: 2s"), deployment("operator", "start: 2s"), widget("first", ""))
+	f.chart(crd(), annotated(webhook, hook("pre-install"), weight(-1)), hookJob("pause", "pre-install", "start: 2s"), deployment("operator", "start: 2s"), widget("first", ""))
 	f.run(step{config: release(waitReady, noDeletionWait), then: func() {
 		if f.exists("Widget/first"); calls.Load() < 4 {
 			f.Fatalf("the webhook was called %d times", calls.Load())

@@ -168,12 +168,12 @@ func TestDestroyResumesFromEveryStage(t *testing.T) {
 	f.chart(crd(), widget("first", ""), settings, object("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "$NS", ""),
 		object("v1", "Namespace", "$NS-extra", ""), hookJob("backup", "pre-delete"), configMap("afterwards", "", hook("post-delete")))
 	var backup string
-	blockedBy := func(released string, says ...string) step {
-		return step{do: destroy, before: func() { f.letGo(released); f.awaitGone(released) }, fails: says, then: func() { f.has("Job/backup", "metadata.uid", backup) }}
+	blockedBy := func(released, goes string, says ...string) step {
+		return step{do: destroy, before: func() { f.letGo(released); f.awaitGone(goes) }, fails: says, then: func() { f.has("Job/backup", "metadata.uid", backup) }}
 	}
 	f.run(
 		step{config: release()},
-		step{config: release("timeout = 8"), then: func() {
+		step{config: release("timeout = 12"), then: func() {
 			f.create(widget("theirs", ""))
 			for _, ref := range []string{"Widget/first", "Widget/theirs", webhook, "ConfigMap/settings", "Namespace/$NS-extra"} {
 				f.hold(ref)
@@ -183,9 +183,9 @@ func TestDestroyResumesFromEveryStage(t *testing.T) {
 			backup = f.uid("Job/backup")
 			f.exists(widgetCRD)
 		}},
-		blockedBy("Widget/first", "CustomResourceDefinition widgets.$GROUP: terminating", "held by Widget $NS/theirs (finalizers: example.com/hold)"),
-		blockedBy("Widget/theirs", "ValidatingWebhookConfiguration $NS: terminating"),
-		blockedBy(webhook, "ConfigMap $NS/settings: terminating"),
+		blockedBy("Widget/first", "Widget/first", "CustomResourceDefinition widgets.$GROUP: terminating", "held by Widget $NS/theirs (finalizers: example.com/hold)"),
+		blockedBy("Widget/theirs", widgetCRD, "ValidatingWebhookConfiguration $NS: terminating"),
+		blockedBy(webhook, webhook, "ConfigMap $NS/settings: terminating"),
 		step{do: destroy, before: func() {
 			f.gone("ConfigMap/afterwards")
 			f.letGo("ConfigMap/settings")

@@ -78,7 +78,7 @@ func TestNoFalseDrift(t *testing.T) {
 	spelled := strings.Replace(deployment("web"), "image: app", `image: app, args: [], env: [{name: EMPTY, value: ""}], tty: false,
         resources: {limits: {cpu: 0.5, memory: 1024Mi} }, ports: [{containerPort: 53}, {containerPort: 53, protocol: UDP}]`, 1)
 	f.chart(
-		annotated(injector, hook("pre-install")), hookJob("pause", "pre-install", "start: 2s"), spelled, deployment("scaled"), database,
+		annotated(injector, hook("pre-install"), weight(-1)), hookJob("pause", "pre-install", "start: 2s"), spelled, deployment("scaled"), database,
 		job("expiring", "ttlSecondsAfterFinished: 0"), object("v1", "Secret", "login", "stringData: {password: x}"),
 		object("v1", "Service", "web", `spec: {clusterIP: "", ports: [{port: 80, nodePort: null}]}`),
 		strictCRD([]string{"size"}), widget("first", "size: big, pruned: x"),

@@ -1,11 +1,10 @@
 package provider_test
 
 import (
+	"net"
 	"net/http"
 	"strings"
 	"testing"
-
-	"terraform.local/terraform-provider-helm/internal/testenv"
 )
 
 var failingCheck = when("fail", hookJob("check", "post-install,post-upgrade", "state: fail"))
@@ -188,9 +187,11 @@ func TestOnlyADefiniteNotFoundRemovesARelease(t *testing.T) {
 			f.intercept(func(w http.ResponseWriter, r *http.Request, _ http.Handler) { http.NotFound(w, r) })
 		},
 		"closed port": func(f *fixture) {
-			ports, err := testenv.FreePorts(1)
+			// Nothing listens on a connection's own port, and no other test can take it.
+			conn, err := net.Dial("tcp", strings.TrimPrefix(kube.URL, "https://"))
 			f.must(err)
-			f.connect("https://127.0.0.1:"+ports[0], kube.Token)
+			f.Cleanup(func() { _ = conn.Close() })
+			f.connect("https://"+conn.LocalAddr().String(), kube.Token)
 		},
 	}, func(f *fixture, cutOff func(*fixture)) {
 		f.chart(settings)
@@ -240,8 +241,8 @@ func TestTimeoutsBoundTheWholeOperation(t *testing.T) {
 	ranOut := parts{"time given in timeouts ran out"}
 	f.run(
 		step{config: release(set("slow=true"), `timeouts = { create = "3s" }`), fails: ranOut, then: func() { f.hasHistory("") }},
-		step{config: release(`timeouts = { delete = "3s" }`)},
-		step{config: release(set("slow=true"), `timeouts = { update = "3s" }`), fails: ranOut, then: func() { f.hasHistory("deployed failed") }},
+		step{config: release(`timeouts = { delete = "15s" }`)},
+		step{config: release(set("slow=true"), `timeouts = { update = "15s", delete = "15s" }`), fails: ranOut, then: func() { f.hasHistory("deployed failed") }},
 		step{before: func() { f.hold("ConfigMap/settings") }, do: destroy, fails: ranOut, then: func() { f.letGo("ConfigMap/settings") }},
 	)
 }

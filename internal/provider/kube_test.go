@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"sigs.k8s.io/yaml"
 
@@ -143,7 +144,19 @@ func (f *fixture) create(objects ...string) {
 			return !apierrors.IsNotFound(err)
 		})
 		f.must(err)
+		if manifest.KindOf(object) == manifest.CRD {
+			f.awaitDiscovery(object)
+		}
 	}
+}
+
+func (f *fixture) awaitDiscovery(crd *manifest.Object) {
+	f.await(crd.GetName()+" to be discoverable", func() bool {
+		_, served, _, err := discovery.NewDiscoveryClient(kube.Typed.Discovery().RESTClient()).GroupsAndMaybeResources()
+		f.must(err)
+		list := served[schema.GroupVersion{Group: manifest.DefinedKind(crd).Group, Version: "v1"}]
+		return list != nil && slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Kind == manifest.DefinedKind(crd).Kind })
+	})
 }
 
 // patch merges YAML into an object as someone else would.

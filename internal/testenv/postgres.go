@@ -39,11 +39,6 @@ func (p *Postgres) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	ports, err := FreePorts(1)
-	if err != nil {
-		return err
-	}
-	p.URL = "postgres://helm@127.0.0.1:" + ports[0] + "/postgres?sslmode=disable"
 	bin, identity := filepath.Dir(server), syscall.SysProcAttr{}
 	if os.Geteuid() == 0 {
 		// PostgreSQL refuses to run as root, and nobody may not be able to read the checkout.
@@ -65,6 +60,11 @@ func (p *Postgres) start(ctx context.Context) error {
 	if output, err := command("initdb", "--pgdata=data", "--username=helm", "--auth=trust", "--no-sync").CombinedOutput(); err != nil {
 		return fmt.Errorf("initdb: %w\n%s", err, output)
 	}
+	ports, err := FreePorts(1)
+	if err != nil {
+		return err
+	}
+	p.URL = "postgres://helm@127.0.0.1:" + ports[0] + "/postgres?sslmode=disable"
 	err = p.servers.startCommand("postgres", command("postgres", "-D", "data", "-F", "-h", "127.0.0.1", "-p", ports[0], "-k", "",
 		"-c", "dynamic_shared_memory_type=mmap"))
 	if err != nil {
