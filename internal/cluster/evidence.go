@@ -21,9 +21,19 @@ const (
 	eventsPerObject = 4
 	logLines        = 10
 	logBytes        = 256 << 10
-	// evidenceTime is short because it also follows Ctrl-C.
-	evidenceTime = 4 * time.Second
 )
+
+// How long the search for evidence may take, and how long once the operation has been told to stop.
+const evidenceTime, lastEvidenceTime = 20 * time.Second, 4 * time.Second
+
+func evidenceContext(operation context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(operation), evidenceTime)
+	stop := context.AfterFunc(operation, func() { time.AfterFunc(lastEvidenceTime, cancel) })
+	return ctx, func() {
+		stop()
+		cancel()
+	}
+}
 
 // Describe is one object and why it is not ready.
 func (r *Report) Describe(f Finding) string {
@@ -44,7 +54,7 @@ func (r *Report) Describe(f Finding) string {
 }
 
 func (s *Session) gatherEvidence(ctx context.Context, findings []Finding) string {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), evidenceTime)
+	ctx, cancel := evidenceContext(ctx)
 	defer cancel()
 	lines := make([]string, len(findings))
 	listed := make([]int, min(len(findings), maxListed))

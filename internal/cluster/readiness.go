@@ -100,6 +100,9 @@ func (w *readyWait) evaluate(ctx context.Context, polled bool) ([]*Subject, erro
 	w.settle()
 	stale := slices.DeleteFunc(slices.Clone(w.open), func(j *judged) bool { return j.valid && j.from == j.Live && !polled })
 	err := Each(stale, func(j *judged) error {
+		if err := w.traceExpired(ctx, j); err != nil {
+			return err
+		}
 		finding := w.judge(ctx, j.Subject, w.rule)
 		if j.inherited = j.inherited && finding.Final; j.inherited {
 			finding.Final = false
@@ -142,6 +145,17 @@ func (w *readyWait) evaluate(ctx context.Context, polled bool) ([]*Subject, erro
 		subjects[i] = j.Subject
 	}
 	return subjects, nil
+}
+
+// traceExpired finds out how a Job ended whose TTL removed it before any watch told of that.
+func (w *readyWait) traceExpired(ctx context.Context, j *judged) error {
+	if j.Live != nil || j.final != nil || j.from == nil || j.Status == health.Ready || !manifest.Expires(j.from) {
+		return nil
+	}
+	if j.final = w.finalState(ctx, j.Resource, j.from); j.final == nil && ctx.Err() == nil {
+		w.Warn("has Jobs that count as complete, but may have failed", j.Ref.String()+" was removed by its TTL between two reads, and could not be watched.")
+	}
+	return context.Cause(ctx)
 }
 
 func (w *readyWait) settle() {

@@ -4,14 +4,6 @@ import (
 	"context"
 	"fmt"
 	"time"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/watch"
-
-	"terraform.local/terraform-provider-helm/internal/manifest"
-	"terraform.local/terraform-provider-helm/internal/retry"
 )
 
 const (
@@ -19,8 +11,6 @@ const (
 	pollInterval = 2 * time.Second
 	// eagerPoll starts the polls of a wait that usually ends at once. They double up to pollInterval.
 	eagerPoll = 50 * time.Millisecond
-	// namedWatches is how many objects of a kind are watched one by one.
-	namedWatches = 4
 )
 
 // WithTimeout bounds one wait. As in Helm, zero means no bound.
@@ -54,13 +44,13 @@ func (s *Session) await(ctx context.Context, firstPoll time.Duration, evaluate c
 			return context.Cause(ctx)
 		case first := <-changes:
 			first.apply()
-			for range len(changes) {
-				(<-changes).apply()
-			}
 		case <-poll.C:
 			s.Refresh(ctx, open)
 			polled, interval = true, min(2*interval, pollInterval)
 			poll.Reset(interval)
+		}
+		for range len(changes) {
+			(<-changes).apply()
 		}
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
@@ -68,83 +58,6 @@ func (s *Session) await(ctx context.Context, firstPoll time.Duration, evaluate c
 		open, err = evaluate(ctx, polled)
 	}
 	return err
-}
-
-type change struct {
-	subject *Subject
-	object  *manifest.Object
-	deleted bool
-}
-
-func (c change) apply() {
-	c.subject.Live, c.subject.Err = c.object, nil
-	if c.deleted {
-		c.subject.Live, c.subject.final = nil, c.object
-	}
-}
-
-// watch never opens an unfiltered watch, which would download every object of the kind.
-func (s *Session) watch(ctx context.Context, subjects []*Subject) <-chan change {
-	type scope struct {
-		resource  Resource
-		namespace string
-	}
-	scopes := map[scope]map[string]*Subject{}
-	for _, subject := range subjects {
-		key := scope{subject.Resource, subject.Namespace}
-		if subject.Resource.Empty() {
-			continue
-		}
-		if scopes[key] == nil {
-			scopes[key] = map[string]*Subject{}
-		}
-		scopes[key][subject.Name] = subject
-	}
-	changes := make(chan change, 256)
-	for key, byName := range scopes {
-		if len(byName) > namedWatches {
-			options := metav1.ListOptions{LabelSelector: manifest.ManagedByLabel + "=" + manifest.ManagedByHelm}
-			go s.forward(ctx, key.resource, key.namespace, options, byName, changes)
-			continue
-		}
-		for name := range byName {
-			options := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", name).String()}
-			go s.forward(ctx, key.resource, key.namespace, options, byName, changes)
-		}
-	}
-	return changes
-}
-
-// forward keeps one watch open. A new watch begins with the objects' present state.
-func (s *Session) forward(ctx context.Context, resource Resource, namespace string, options metav1.ListOptions, byName map[string]*Subject, changes chan<- change) {
-	for delay := 250 * time.Millisecond; ; delay = min(2*delay, 30*time.Second) {
-		watcher, err := s.In(resource, namespace).Watch(ctx, options)
-		if apierrors.IsForbidden(err) {
-			return
-		}
-		if err == nil {
-			for event := range watcher.ResultChan() {
-				object, ok := event.Object.(*manifest.Object)
-				if !ok || byName[object.GetName()] == nil {
-					continue
-				}
-				// Under a label selector, "deleted" may only mean relabelled.
-				if event.Type == watch.Deleted && options.LabelSelector != "" {
-					if live, err := s.Get(ctx, resource, namespace, object.GetName()); live != nil || err != nil {
-						continue
-					}
-				}
-				select {
-				case changes <- change{subject: byName[object.GetName()], object: object, deleted: event.Type == watch.Deleted}:
-				case <-ctx.Done():
-				}
-			}
-			watcher.Stop()
-		}
-		if retry.Sleep(ctx, delay) != nil {
-			return
-		}
-	}
 }
 
 // progress logs what a wait is waiting for, whenever that changes.

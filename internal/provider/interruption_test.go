@@ -1,7 +1,6 @@
 package provider_test
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"os/exec"
@@ -99,20 +98,15 @@ func TestAnotherToolsLiveRevisionIsWaitedFor(t *testing.T) {
 		f.helmAtGate()
 
 		// The worst moment for helm to finish: its record was listed as pending, and is about to be read.
-		var waiting, reading atomic.Bool
-		held, letThrough := context.WithCancel(f.Context())
-		f.intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-			if waiting.Load() && strings.HasSuffix(r.URL.Path, "/sh.helm.release.v1.app.v2") {
-				reading.Store(true)
-				<-held.Done()
-			}
-			next.ServeHTTP(w, r)
+		var waiting atomic.Bool
+		awaitRead, letThrough := f.holdRequests(func(r *http.Request) bool {
+			return waiting.Load() && strings.HasSuffix(r.URL.Path, "/sh.helm.release.v1.app.v2")
 		})
 		f.setenv("TF_LOG_PROVIDER=info")
 		run := f.start(map[command][]string{apply: applyNow, destroy: destroyNow}[do]...)
 		f.await("the run to wait", func() bool { return strings.Contains(run.Output(), "waiting for revision 2") })
 		waiting.Store(true)
-		f.await("the run to read the record again", reading.Load)
+		awaitRead()
 		f.simulate("gate", "state", "run")
 		f.await("helm to finish", func() bool { return f.history() == "superseded deployed" })
 		letThrough()

@@ -42,13 +42,10 @@ var errSuperseded = errors.New("the release changed")
 // Await describes a release once it exists, is not being worked on, and is ready.
 func (e *Engine) Await(ctx context.Context, spec Spec, report *cluster.Report) (state *State, err error) {
 	err = e.run(ctx, spec, report, func(ctx context.Context, op *operation) error {
+		h, err := op.loadHistory(ctx)
 		ctx, cancel := cluster.WithTimeout(ctx, spec.Timeout)
 		defer cancel()
-		for {
-			h, err := op.loadHistory(ctx)
-			if err != nil {
-				return err
-			}
+		for err == nil {
 			obstacle := ErrNotFound
 			switch h.situation() {
 			case deployed:
@@ -59,10 +56,14 @@ func (e *Engine) Await(ctx context.Context, spec Spec, report *cluster.Report) (
 				obstacle = fmt.Errorf("the release is %s", h.latest.Info.Status)
 			case absent:
 			}
-			if err := retry.Sleep(ctx, recordPoll); err != nil {
-				return fmt.Errorf("%w: %w", err, obstacle)
+			if err = retry.Sleep(ctx, recordPoll); err == nil {
+				h, err = op.loadHistory(ctx)
+			}
+			if err != nil && ctx.Err() != nil {
+				return fmt.Errorf("%w: %w", context.Cause(ctx), obstacle)
 			}
 		}
+		return err
 	})
 	return state, err
 }

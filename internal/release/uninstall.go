@@ -228,6 +228,9 @@ func (t *teardown) carryOut(ctx context.Context, plan *teardownPlan) error {
 		}
 	}
 	stays := slices.Concat(plan.spared, t.bystanders(ctx, t.history.applied...))
+	if err := t.stillLatest(ctx); err != nil {
+		return err
+	}
 	if err := t.remove(ctx, slices.DeleteFunc(slices.Clone(namespaces), t.isOwnNamespace)); err != nil {
 		return err
 	}
@@ -238,6 +241,15 @@ func (t *teardown) carryOut(ctx context.Context, plan *teardownPlan) error {
 		t.Warn("was uninstalled, and these stay by design", line)
 	}
 	return t.purge(ctx, t.history.entries)
+}
+
+// stillLatest keeps a revision that was made meanwhile from outliving the resource. Making one writes no older record, so nothing conflicts.
+func (t *teardown) stillLatest(ctx context.Context) error {
+	entries, err := t.store.index(ctx)
+	if last := len(entries) - 1; last >= 0 && entries[last].version > t.history.latest.Version {
+		return fmt.Errorf("another writer made revision %d during the uninstall", entries[last].version)
+	}
+	return err
 }
 
 func (t *teardown) remove(ctx context.Context, subjects []*cluster.Subject) error {

@@ -65,6 +65,10 @@ func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	backoff, deadline := newBackoff(), time.Now().Add(maxElapsed)
 	for tries := 1; ; tries++ {
 		response, body, err := t.once(request)
+		if err != nil && ctx.Err() != nil {
+			// HTTP/2 would not say which deadline it was.
+			return nil, context.Cause(ctx)
+		}
 		again := passingError(err)
 		delay := backoff.Step()
 		if err == nil {
