@@ -234,7 +234,7 @@ func (a *Applier) write(ctx context.Context, subject *Subject, policy Policy, va
 		}
 	}
 	if err != nil {
-		return errors.Join(err, context.Cause(ctx))
+		return err
 	}
 	subject.Live, subject.Written, subject.final = written, whole, nil
 	subject.Absent = subject.Absent || previous == nil

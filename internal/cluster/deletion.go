@@ -176,7 +176,7 @@ func (s *Session) hasStrayPods(ctx context.Context, d *departure) bool {
 }
 
 func (s *Session) describeRemaining(ctx context.Context, open, later []*departure) string {
-	ctx, cancel := evidenceContext(ctx)
+	ctx, cancel := Outlive(ctx, evidenceTime, lastEvidenceTime)
 	defer cancel()
 	var lines []string
 	for i, d := range open {

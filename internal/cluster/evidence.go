@@ -26,15 +26,6 @@ const (
 // How long the search for evidence may take, and how long once the operation has been told to stop.
 const evidenceTime, lastEvidenceTime = 20 * time.Second, 4 * time.Second
 
-func evidenceContext(operation context.Context) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(operation), evidenceTime)
-	stop := context.AfterFunc(operation, func() { time.AfterFunc(lastEvidenceTime, cancel) })
-	return ctx, func() {
-		stop()
-		cancel()
-	}
-}
-
 // Describe is one object and why it is not ready.
 func (r *Report) Describe(f Finding) string {
 	text := f.Ref.String() + ": " + f.Reason
@@ -54,7 +45,7 @@ func (r *Report) Describe(f Finding) string {
 }
 
 func (s *Session) gatherEvidence(ctx context.Context, findings []Finding) string {
-	ctx, cancel := evidenceContext(ctx)
+	ctx, cancel := Outlive(ctx, evidenceTime, lastEvidenceTime)
 	defer cancel()
 	lines := make([]string, len(findings))
 	listed := make([]int, min(len(findings), maxListed))

@@ -21,6 +21,16 @@ func WithTimeout(ctx context.Context, timeout time.Duration) (context.Context, c
 	return context.WithTimeoutCause(ctx, timeout, fmt.Errorf("timed out after %s", timeout))
 }
 
+// Outlive returns a context that lasts for limit, but no longer than grace once parent has ended.
+func Outlive(parent context.Context, limit, grace time.Duration) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(parent), limit)
+	stop := context.AfterFunc(parent, func() { time.AfterFunc(grace, cancel) })
+	return ctx, func() {
+		stop()
+		cancel()
+	}
+}
+
 // A condition looks at its subjects and returns those to keep observing, or
 // none once it is met. polled means that they have all just been read.
 type condition func(ctx context.Context, polled bool) (open []*Subject, err error)

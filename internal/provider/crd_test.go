@@ -125,7 +125,7 @@ func TestTerminatingObjectIsWaitedOut(t *testing.T) {
 		f.hold(c.ref)
 		f.delete(c.ref)
 		f.chartFiles(c.chart)
-		watching := f.noticeRequest(func(r *http.Request) bool { return r.URL.Query().Has("watch") })
+		watching := f.noticeRequest(isWatch)
 		f.run(step{config: release(), during: func() {
 			watching()
 			f.letGo(c.ref)
@@ -135,18 +135,6 @@ func TestTerminatingObjectIsWaitedOut(t *testing.T) {
 			}
 		}})
 	})
-}
-
-// noticeRequest returns a function that waits until the provider has made such a request.
-func (f *fixture) noticeRequest(matches func(*http.Request) bool) func() {
-	var seen atomic.Bool
-	f.intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-		if matches(r) {
-			seen.Store(true)
-		}
-		next.ServeHTTP(w, r)
-	})
-	return func() { f.await("a request", seen.Load) }
 }
 
 func TestParallelReleasesShareCRDs(t *testing.T) {

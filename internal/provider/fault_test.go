@@ -28,7 +28,7 @@ func flaky(seed uint64, faults *atomic.Int64) testenv.Interceptor {
 			return
 		}
 		faults.Add(1)
-		if late && !r.URL.Query().Has("watch") {
+		if late && !isWatch(r) {
 			next.ServeHTTP(httptest.NewRecorder(), r)
 		}
 		if how == 3 {

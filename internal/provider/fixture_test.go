@@ -3,6 +3,7 @@ package provider_test
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -95,6 +96,29 @@ func (f *fixture) intercept(intercept testenv.Interceptor) {
 		proxy.Close()
 	})
 	f.connect(proxy.URL, kube.Token)
+}
+
+// holdRequests keeps the provider's matching requests from the cluster until letThrough.
+func (f *fixture) holdRequests(matches func(*http.Request) bool) (awaitOne, letThrough func()) {
+	var seen atomic.Bool
+	held, letThrough := context.WithCancel(f.Context())
+	f.intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if matches(r) {
+			seen.Store(true)
+			<-held.Done()
+		}
+		next.ServeHTTP(w, r)
+	})
+	return func() { f.await("a request to hold", seen.Load) }, letThrough
+}
+
+func isWatch(r *http.Request) bool { return r.URL.Query().Has("watch") }
+
+// noticeRequest returns a function that waits until the provider has made such a request.
+func (f *fixture) noticeRequest(matches func(*http.Request) bool) func() {
+	awaitOne, letThrough := f.holdRequests(matches)
+	letThrough()
+	return awaitOne
 }
 
 // files are a chart's, by path.

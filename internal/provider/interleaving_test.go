@@ -1,7 +1,6 @@
 package provider_test
 
 import (
-	"context"
 	"encoding/json"
 	"net/http"
 	"strings"
@@ -15,22 +14,6 @@ import (
 )
 
 // These tests force the order of events that a real run meets only rarely.
-
-// holdRequests keeps the provider's matching requests from the cluster until letThrough.
-func (f *fixture) holdRequests(matches func(*http.Request) bool) (awaitOne, letThrough func()) {
-	var seen atomic.Bool
-	held, letThrough := context.WithCancel(f.Context())
-	f.intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-		if matches(r) {
-			seen.Store(true)
-			<-held.Done()
-		}
-		next.ServeHTTP(w, r)
-	})
-	return func() { f.await("a request to hold", seen.Load) }, letThrough
-}
-
-func isWatch(r *http.Request) bool { return r.URL.Query().Has("watch") }
 
 func TestJobThatExpiresUnseen(t *testing.T) {
 	type expiry struct {

@@ -208,11 +208,6 @@ func TestInputsSavedWhileUninstallingAreStillApplied(t *testing.T) {
 func TestLookupCanBeStopped(t *testing.T) {
 	f := newFixture(t)
 	f.chart(configMap("seen", `{{ lookup "v1" "ConfigMap" .Release.Namespace "stalls" }}`))
-	f.intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-		if strings.HasSuffix(r.URL.Path, "/stalls") {
-			<-r.Context().Done()
-		}
-		next.ServeHTTP(w, r)
-	})
+	f.holdRequests(func(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, "/stalls") })
 	f.run(step{config: release(`timeouts = { create = "3s" }`), fails: parts{"timeouts ran out"}})
 }

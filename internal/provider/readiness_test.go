@@ -242,7 +242,7 @@ func TestOneWaitHoldsUpNoOther(t *testing.T) {
 func TestOldDeadlineDoesNotFailTheUpgradeThatMendsIt(t *testing.T) {
 	f := newFixture(t)
 	f.chart(settings, workload("Deployment", "web", "progressDeadlineSeconds: 1", starting))
-	watching := f.noticeRequest(func(r *http.Request) bool { return r.URL.Query().Has("watch") })
+	watching := f.noticeRequest(isWatch)
 	f.run(step{config: release(noWait), then: func() { f.awaitField("Deployment/web", "status.conditions.1.reason", "ProgressDeadlineExceeded") }}, step{
 		config: release(waitReady, set("key=mended")), state: attrs{"ready": "true"}, during: func() {
 			watching()

@@ -113,12 +113,7 @@ func (op *operation) overtime() (context.Context, context.CancelFunc) {
 
 // lastWrite is for recording how an operation ended, which nothing may prevent.
 func (op *operation) lastWrite() (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithTimeout(cluster.Urgent(context.WithoutCancel(op.caller)), time.Minute)
-	stop := context.AfterFunc(op.caller, func() { time.AfterFunc(afterInterrupt, cancel) })
-	return ctx, func() {
-		stop()
-		cancel()
-	}
+	return cluster.Outlive(cluster.Urgent(op.caller), time.Minute, afterInterrupt)
 }
 
 // parse reads each manifest once, although Helm asks for it up to three times.
